@@ -1,0 +1,29 @@
+"""Time topicplate and its peers side by side: python -m experiments.benchmarks DATA [NAME ...]"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import topicplate as tp
+from experiments.benchmarks import gibbs
+from experiments.corpora import Corpora
+
+BENCHMARKS = {
+    "sweep": gibbs.sweep,
+    "chains": gibbs.chains,
+    "quality": gibbs.quality,
+    "memory": gibbs.memory,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of corpora; see docs/performance.md")
+    parser.add_argument("names", nargs="*", metavar="name", help=", ".join(BENCHMARKS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is named {unknown.pop()}")
+    warnings.simplefilter("ignore", tp.TopicplateWarning)
+    corpora = Corpora(arguments.data)
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        BENCHMARKS[name](corpora)

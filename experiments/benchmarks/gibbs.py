@@ -1,0 +1,101 @@
+"""Collapsed Gibbs against tomotopy and topica."""
+
+import warnings
+from functools import partial
+
+import topicplate as tp
+from experiments.benchmarks import yardstick
+from experiments.benchmarks.measure import (
+    Clock,
+    by_column,
+    in_new_process,
+    interleaved,
+    peak_gigabytes,
+    show,
+    timed,
+    token_lists,
+)
+
+ALPHA, ETA = 0.1, 0.01
+FIRST, LAST = 40, 80  # the timed sweeps; a sparse sampler is slow before its topics form
+
+
+def our_rate(corpus, num_topics, num_chains=1):
+    clock = Clock()
+    method = tp.CollapsedGibbs((FIRST + LAST) // 2, (LAST - FIRST) // 2, num_chains)
+    tp.fit(tp.LDA(num_topics, ALPHA, ETA), corpus, method, progress=clock)
+    return num_chains * corpus.counts.sum() / clock.per_step(FIRST, LAST) / 1e6
+
+
+def tomotopy_model(documents, num_topics):
+    import tomotopy
+
+    model = tomotopy.LDAModel(k=num_topics, alpha=ALPHA, eta=ETA, seed=0)
+    model.optim_interval = 0
+    for document in documents:
+        model.add_doc(document)
+    return model
+
+
+def tomotopy_rate(documents, num_topics):
+    model = tomotopy_model(documents, num_topics)
+    model.train(FIRST, workers=1)
+    return model.num_words * (LAST - FIRST) / timed(model.train, LAST - FIRST, workers=1)[0] / 1e6
+
+
+def topica_rate(documents, num_topics):
+    import topica
+
+    clock = Clock()
+    model = topica.LDA(num_topics, alpha_sum=ALPHA * num_topics, beta=ETA, optimize_interval=0)
+    lean = {"num_samples": 1, "sample_interval": 1, "keep_theta_draws": False, "check_every": LAST}
+    model.fit(documents, iters=LAST, progress=clock, progress_interval=FIRST, **lean)
+    return sum(map(len, documents)) / clock.per_step(FIRST, LAST) / 1e6
+
+
+def sweep(corpora):
+    """one chain on one thread, fixed priors"""
+    for name, corpus in corpora.both():
+        documents = token_lists(corpus.counts)
+        for num_topics in (20, 50, 100, 250):
+            contenders = {
+                "topicplate": partial(our_rate, corpus, num_topics),
+                "tomotopy": partial(tomotopy_rate, documents, num_topics),
+                "topica": partial(topica_rate, documents, num_topics),
+            }
+            show(f"{name} K={num_topics}", interleaved(contenders), "M tokens/s", True)
+
+
+def chains(corpora):
+    """two chains against one"""
+    for name, corpus in corpora.both():
+        for num_topics in (20, 100):
+            contenders = {f"{n}:": partial(our_rate, corpus, num_topics, n) for n in (2, 1)}
+            show(f"{name} K={num_topics}", interleaved(contenders, 5), "M tokens/s", True)
+
+
+def default_fit(counts, num_topics):
+    warnings.simplefilter("ignore", tp.TopicplateWarning)
+    seconds, fit = timed(tp.fit, tp.LDA(num_topics), tp.Corpus.from_counts(counts), progress=False)
+    return seconds, fit.topic_word, peak_gigabytes()
+
+
+def quality(corpora):
+    """default fits at K=50 on two cores, compilation included"""
+    import topica
+
+    for name, corpus in corpora.both():
+        train, seen, unseen = yardstick.split(corpus.counts)
+        our_seconds, our_topics, _ = in_new_process(default_fit, train, 50)
+        peer = topica.LDA(50, num_threads=2)
+        peer_seconds, _ = timed(peer.fit, token_lists(train), progress=False)
+        peer_topics = by_column(peer.topic_word, peer.vocabulary)
+        show(name, {"topicplate": our_seconds, "topica": peer_seconds}, "s")
+        scores = [yardstick.perplexity(t, seen, unseen) for t in (our_topics, peer_topics)]
+        print(f"{'':26}perplexity {scores[0]:,.0f} against {scores[1]:,.0f}", flush=True)
+
+
+def memory(corpora):
+    """the peak of a process that makes the default fit of 20NG at K=100"""
+    seconds, _, peak = in_new_process(default_fit, corpora.newsgroups.counts, 100)
+    print(f"  {peak:.2f} GB, {seconds:.0f} s")

@@ -1,0 +1,3 @@
+from topicplate.cli.app import main
+
+main()

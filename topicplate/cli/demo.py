@@ -1,0 +1,35 @@
+"""`topicplate demo`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import topicplate as tp
+from topicplate.cli import options
+from topicplate.cli.output import check_destination
+from topicplate.cli.topics import print_topics
+
+CREDIT = (
+    "State of the Union addresses, from the American Presidency Project "
+    "(Gerhard Peters and John T. Woolley, UC Santa Barbara)"
+)
+
+
+def demo(
+    topics: options.Topics = 20,
+    out: Annotated[Path | None, Option(help="Where to save the model.")] = None,
+    seed: options.Seed = 0,
+    words: options.Words = 9,
+    json: options.Json = False,
+) -> None:
+    """Find the topics of the State of the Union addresses."""
+    check_destination(out)
+    model = tp.LDA(topics)
+    corpus = tp.state_of_the_union()
+    print(CREDIT, corpus, sep="\n", file=sys.stderr)
+    result = tp.fit(model, corpus, seed=seed)
+    if out is not None:
+        result.save(out)
+    print_topics(result, words, json)

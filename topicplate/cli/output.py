@@ -1,0 +1,52 @@
+"""Where commands' results go."""
+
+import csv
+import io
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from topicplate.errors import InputError
+from topicplate.files import atomic_write
+from topicplate.results.display import printable, spreadsheet_safe
+
+
+def check_destination(out: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before the work is done, a path that cannot be written or that holds an input."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise InputError(f"cannot write {out}: it is a folder")
+    for source in inputs:
+        if source is not None and source.exists() and out.exists():
+            holders = [out, *out.resolve().parents] if out.suffix != ".tp" else [out]
+            if any(map(source.samefile, holders)):
+                raise InputError(f"writing {out} would overwrite the input {source}")
+    folder = out.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"cannot write {out}: there is no folder {folder}")
+    if not os.access(out if out.exists() else folder, os.W_OK):
+        raise InputError(f"cannot write {out}: permission denied")
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def write_csv(out: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table to a file, or to standard output. Texts stay text in a spreadsheet."""
+    shown = printable if out is None and sys.stdout.isatty() else str
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in (header, *rows):
+        writer.writerow(
+            shown(spreadsheet_safe(cell)) if isinstance(cell, str) else f"{cell:.7g}" for cell in row
+        )
+    if out is None:
+        sys.stdout.write(text.getvalue())
+        return
+    with atomic_write(out) as file:
+        file.write(text.getvalue().encode(errors="backslashreplace"))

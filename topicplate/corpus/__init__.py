@@ -1,0 +1,1 @@
+"""Documents as counts: the corpus, text preprocessing and file formats."""

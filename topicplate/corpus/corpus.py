@@ -1,0 +1,246 @@
+"""The corpus: counts of words in documents, with what is known about both."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from topicplate.corpus.counting import (
+    Tokens,
+    checked_matrix,
+    describe_cell,
+    number_words,
+    numbered,
+    positions,
+    rows_of,
+    within_limits,
+)
+from topicplate.corpus.text import Preprocessing, stop_list
+from topicplate.errors import InputError, require_number, require_seed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Documents as non-negative weights of words. Build one with a `from_` method.
+
+    Row i of `counts`, `ids` and `metadata` is document i of the input, even if it is empty.
+    """
+
+    counts: sp.csr_array
+    vocabulary: tuple[str, ...]
+    ids: tuple[str, ...]
+    metadata: pd.DataFrame
+    tokens: Tokens | None = None
+    texts: tuple[str, ...] | None = None
+    preprocessing: Preprocessing | None = None
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Iterable[str],
+        *,
+        ids: Iterable[Any] | None = None,
+        metadata: Any = None,
+        stop_words: str | Iterable[str] | None = "english",
+        lowercase: bool = True,
+        min_length: int = 2,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_words: int | None = None,
+    ) -> "Corpus":
+        """Split raw texts into words, and drop stop words and very rare or common ones.
+
+        `stop_words` is a language, a list of words or None. The limits are those of `filter`.
+        Unless set, they are 5 documents and half of them from 1,000 documents up; 2 and half
+        from 100 up; and off below that, where frequencies say too little.
+        """
+        preprocessing = Preprocessing(stop_list(stop_words), lowercase, min_length)
+        corpus = cls._from_texts(texts, preprocessing, ids, metadata)
+        if min_df is None:
+            min_df = 5 if len(corpus) >= 1000 else 2 if len(corpus) >= 100 else 1
+        if max_df is None:
+            max_df = 0.5 if len(corpus) >= 100 else 1.0
+        return corpus.filter(min_df=min_df, max_df=max_df, max_words=max_words)
+
+    @classmethod
+    def from_tokens(
+        cls,
+        documents: Iterable[Iterable[str]],
+        *,
+        ids: Iterable[Any] | None = None,
+        metadata: Any = None,
+        **limits: Any,
+    ) -> "Corpus":
+        """Count lists of words as they are. `limits`, if any, go to `filter`."""
+        tokens, words = number_words(_token_lists(documents))
+        names = [str(word) for word in words]
+        corpus = cls._from_numbers(tokens, names, sorted(set(names)), ids, metadata)
+        return corpus.filter(**limits) if limits else corpus
+
+    @classmethod
+    def from_counts(
+        cls,
+        matrix: Any,
+        vocabulary: Iterable[str] | Mapping[str, int] | None = None,
+        *,
+        ids: Iterable[Any] | None = None,
+        metadata: Any = None,
+        **limits: Any,
+    ) -> "Corpus":
+        """Take a sparse or dense table of documents by words. `limits` go to `filter`."""
+        if isinstance(matrix, pd.DataFrame):
+            vocabulary = matrix.columns if vocabulary is None else vocabulary
+            ids = matrix.index if ids is None else ids
+        counts = checked_matrix(matrix)
+        words = _checked_vocabulary(vocabulary, counts.shape[1])
+        corpus = cls(counts, words, *_checked_documents(counts.shape[0], ids, metadata))
+        return corpus.filter(**limits) if limits else corpus
+
+    @classmethod
+    def _from_texts(
+        cls, texts: Iterable[str], preprocessing: Preprocessing, ids: Any, metadata: Any
+    ) -> "Corpus":
+        texts = _checked_texts(texts)
+        tokens, words = number_words(map(preprocessing.split, texts))
+        vocabulary = sorted(filter(preprocessing.keeps, words))
+        corpus = cls._from_numbers(tokens, words, vocabulary, ids, metadata)
+        return replace(corpus, texts=texts, preprocessing=preprocessing)
+
+    @classmethod
+    def _from_numbers(
+        cls, tokens: Tokens, words: list[str], vocabulary: list[str], ids: Any, metadata: Any
+    ) -> "Corpus":
+        tokens = tokens.renumber(positions(words, vocabulary))
+        ids, metadata = _checked_documents(len(tokens.offsets) - 1, ids, metadata)
+        return cls(tokens.count(len(vocabulary)), tuple(vocabulary), ids, metadata, tokens)
+
+    def __len__(self) -> int:
+        return self.counts.shape[0]
+
+    def __repr__(self) -> str:
+        empty = len(self.empty_documents)
+        return (
+            f"Corpus({len(self):,} documents, {len(self.vocabulary):,} words, "
+            f"{self.counts.sum():,.0f} tokens{f', {empty:,} empty documents' if empty else ''})"
+        )
+
+    def __getitem__(self, documents: Any) -> "Corpus":
+        """Select documents by a slice, a mask or their positions. The vocabulary stays."""
+        rows = np.atleast_1d(np.arange(len(self))[documents])
+        return replace(
+            self,
+            counts=self.counts[rows],
+            ids=tuple(self.ids[row] for row in rows),
+            metadata=self.metadata.iloc[rows].reset_index(drop=True),
+            tokens=self.tokens and self.tokens.select(rows),
+            texts=self.texts and tuple(self.texts[row] for row in rows),
+        )
+
+    @property
+    def empty_documents(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.counts.indptr) == 0)
+
+    def split(self, test_share: float = 0.1, *, seed: int = 0) -> tuple["Corpus", "Corpus"]:
+        """Deal the documents at random into (train, test), each in its original order."""
+        require_number("test_share", test_share, 0, 1)
+        require_seed(seed)
+        size = max(round(test_share * len(self)), 1)
+        if test_share == 0 or size >= len(self):
+            raise InputError(f"a share of {test_share} of {len(self)} documents empties one side")
+        is_test = np.random.default_rng(seed).permutation(len(self)) < size
+        return self[~is_test], self[is_test]
+
+    def filter(
+        self, *, min_df: float = 0, max_df: float = 1.0, max_words: int | None = None
+    ) -> "Corpus":
+        """Keep the words found in `min_df` to `max_df` documents, then the most frequent.
+
+        An int is a number of documents, and a float is a share of them.
+        """
+        keep = within_limits(self.counts, min_df, max_df, max_words)
+        return self.with_vocabulary([self.vocabulary[word] for word in np.flatnonzero(keep)])
+
+    def with_vocabulary(self, vocabulary: Sequence[str]) -> "Corpus":
+        """Match words by name to another vocabulary. Those that it lacks are dropped."""
+        vocabulary = _checked_vocabulary(vocabulary, len(vocabulary))
+        if vocabulary == self.vocabulary:
+            return self
+        new_index = positions(self.vocabulary, vocabulary)
+        columns = new_index[self.counts.indices]
+        known = columns >= 0
+        cells = rows_of(self.counts)[known], columns[known]
+        counts = sp.csr_array((self.counts.data[known], cells), (len(self), len(vocabulary)))
+        tokens = self.tokens and self.tokens.renumber(new_index)
+        return replace(self, counts=counts, vocabulary=vocabulary, tokens=tokens)
+
+    def require_words(self) -> None:
+        if self.counts.nnz == 0:
+            hint = "; stop_words, min_length, min_df or max_df may have removed them all"
+            raise InputError(
+                f"the corpus is empty: its {len(self):,} documents hold no words"
+                + (hint if self.texts and any(self.texts) else "")
+            )
+
+    def require_whole_counts(self, user: str) -> None:
+        fractional = self.counts.data != np.rint(self.counts.data)
+        if fractional.any():
+            entry = fractional.argmax()
+            raise InputError(
+                f"{user} needs whole counts, but that of {describe_cell(self.counts, entry)} is "
+                f"fractional ({self.counts.data[entry]:g}); if these are tf-idf weights, pass "
+                "the raw counts"
+            )
+
+
+def _checked_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(texts, str | Mapping | pd.DataFrame):
+        raise InputError(f"expected a list of texts, not one {type(texts).__name__}")
+    checked = []
+    for row, text in enumerate(texts):
+        if not isinstance(text, str) and pd.isna(text) is not True:
+            raise InputError(f"document {row} is {type(text).__name__}, not text")
+        checked.append(text if isinstance(text, str) else "")  # a missing text is an empty one
+    return tuple(checked)
+
+
+def _token_lists(documents: Iterable[Iterable[str]]) -> Iterator[Iterable[str]]:
+    for row, document in enumerate(documents):
+        if isinstance(document, str) or not isinstance(document, Iterable):
+            raise InputError(
+                f"document {row} is {type(document).__name__}, not a list of words; "
+                "raw texts go to Corpus.from_texts"
+            )
+        yield document
+
+
+def _checked_vocabulary(vocabulary: Any, size: int) -> tuple[str, ...]:
+    if vocabulary is None:
+        return numbered(size)
+    if isinstance(vocabulary, Mapping):  # as scikit-learn's vocabulary_
+        if set(vocabulary.values()) != set(range(len(vocabulary))):
+            raise InputError("a vocabulary given as a mapping must take words to 0, 1, 2, ...")
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    words = tuple(map(str, vocabulary))
+    if len(words) != size:
+        raise InputError(f"the vocabulary has {len(words):,} words for {size:,} columns of counts")
+    if len(set(words)) < size:
+        raise InputError(f"the vocabulary repeats {Counter(words).most_common(1)[0][0]!r}")
+    return words
+
+
+def _checked_documents(size: int, ids: Any, metadata: Any) -> tuple[tuple[str, ...], pd.DataFrame]:
+    if size == 0:
+        raise InputError("the corpus is empty: it has no documents")
+    ids = numbered(size) if ids is None else tuple(map(str, ids))
+    try:
+        table = pd.DataFrame(index=range(size)) if metadata is None else pd.DataFrame(metadata)
+    except ValueError as error:
+        raise InputError(f"metadata must be a table with a row per document: {error}") from None
+    for name, length in {"ids": len(ids), "metadata": len(table)}.items():
+        if length != size:
+            raise InputError(f"{name} has {length:,} rows for {size:,} documents")
+    return ids, table.reset_index(drop=True)

@@ -1,0 +1,133 @@
+"""From words to a checked matrix of counts."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.errors import InputError, require_integer, require_memory, require_number
+
+
+class Tokens(NamedTuple):
+    """Documents in reading order: document d is `words[offsets[d]:offsets[d + 1]]`."""
+
+    words: np.ndarray
+    offsets: np.ndarray
+
+    def renumber(self, new_index: np.ndarray) -> "Tokens":
+        """Give word w the number `new_index[w]`, and drop it where that is negative."""
+        words = new_index.astype(np.int32)[self.words]
+        kept = np.flatnonzero(words >= 0)
+        return Tokens(words[kept], np.searchsorted(kept, self.offsets))
+
+    def select(self, documents: np.ndarray) -> "Tokens":
+        lengths = np.diff(self.offsets)[documents]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        shift = np.repeat(self.offsets[documents] - offsets[:-1], lengths)
+        return Tokens(self.words[np.arange(offsets[-1]) + shift], offsets)
+
+    def count(self, vocabulary_size: int) -> sp.csr_array:
+        ones = np.ones(len(self.words), np.int64)
+        shape = len(self.offsets) - 1, vocabulary_size
+        counts = sp.csr_array((ones, self.words, self.offsets), shape, copy=True)
+        counts.sum_duplicates()
+        return counts
+
+
+def number_words(documents: Iterable[Iterable[str]]) -> tuple[Tokens, list[str]]:
+    """Number the words in the order in which they first appear."""
+    index: dict[str, int] = defaultdict(count().__next__)
+    words, offsets = array("i"), [0]
+    for document in documents:
+        words.extend(map(index.__getitem__, document))
+        offsets.append(len(words))
+    return Tokens(np.asarray(words, np.int32), np.array(offsets)), list(index)
+
+
+def positions(words: Iterable[str], vocabulary: Sequence[str]) -> np.ndarray:
+    """Return each word's place in the vocabulary, or -1."""
+    index = {word: place for place, word in enumerate(vocabulary)}
+    return np.array([index.get(word, -1) for word in words], np.int64)
+
+
+def numbered(size: int) -> tuple[str, ...]:
+    """The names of words or documents that were given none."""
+    return tuple(map(str, range(size)))
+
+
+def within_limits(
+    counts: sp.csr_array, min_df: float, max_df: float, max_words: int | None
+) -> np.ndarray:
+    """Mark the words to keep. A limit is a number of documents if an int, else a share."""
+
+    def documents(name: str, limit: float) -> float:
+        if isinstance(limit, Integral):
+            require_integer(name, limit, 0)
+            return limit
+        require_number(f"{name}, as a share of the documents,", limit, 0, 1)
+        return round(limit * counts.shape[0], 6)
+
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    keep = (frequency >= documents("min_df", min_df)) & (frequency <= documents("max_df", max_df))
+    if max_words is not None:
+        require_integer("max_words", max_words, 1)
+        keep[np.argsort(-counts.sum(0) * keep, kind="stable")[max_words:]] = False
+    return keep
+
+
+def checked_matrix(matrix: Any, *, signed: bool = False) -> sp.csr_array:
+    """Copy a table to a canonical CSR array: of integers where it can, else of floats."""
+    try:
+        matrix = matrix if sp.issparse(matrix) else np.asarray(matrix, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"counts must be a table of numbers: {error}") from None
+    if matrix.ndim != 2:
+        raise InputError(f"counts must be documents by words, not of shape {matrix.shape}")
+    require_table_fits(*matrix.shape)
+    counts = sp.csr_array(matrix, dtype=np.float64, copy=True)
+    try:
+        counts.check_format()  # the kernels trust every index
+    except ValueError as error:
+        raise InputError(f"the sparse matrix is malformed: {error}") from None
+    values = counts.data
+    faults = {"NaN": np.isnan(values), "infinite": np.isinf(values)}
+    for fault, found in (faults if signed else faults | {"negative": values < 0}).items():
+        if found.any():
+            raise InputError(f"the count of {describe_cell(counts, found.argmax())} is {fault}")
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    whole = np.array_equal(counts.data, np.rint(counts.data)) and abs(counts.data).sum() < 2**53
+    return counts.astype(np.int64) if whole else counts
+
+
+def require_table_fits(num_documents: int, num_words: int) -> None:
+    size = 150 * (num_documents + num_words)  # bytes for a name and its place in an index
+    require_memory(f"a table of {num_documents:,} by {num_words:,}", size, "check its size")
+
+
+def describe_cell(counts: sp.csr_array, entry: int | np.integer) -> str:
+    row = np.searchsorted(counts.indptr, entry, side="right") - 1
+    return f"word {counts.indices[entry]} in document {row}"
+
+
+def rows_of(counts: sp.csr_array) -> np.ndarray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
+
+
+def hold_out(
+    counts: sp.csr_array, share: float, rng: np.random.Generator
+) -> tuple[sp.csr_array, sp.csr_array]:
+    """Deal tokens at random into (kept, held out). Fractional weights go by whole cells."""
+    held = counts.copy()
+    if counts.dtype.kind == "i":
+        held.data = rng.binomial(counts.data, share)
+    else:
+        held.data *= rng.random(counts.nnz) < share
+    held.eliminate_zeros()
+    return counts - held, held

@@ -1,0 +1,27 @@
+"""A folder of text files."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from topicplate.corpus.formats.records import Documents
+from topicplate.errors import InputError, warn
+from topicplate.files import read_text, uncompressed_name
+
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
+
+
+def read_folder(folder: Path, encoding: str | None) -> Documents:
+    """Each text file at any depth is a document, in the order of their paths."""
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
+    chosen = [path for path in visible if uncompressed_name(path).suffix.lower() in TEXT_SUFFIXES]
+    if not chosen:
+        raise InputError(f"{folder} has no text files (.txt, .text, .md, .rst or no suffix)")
+    if skipped := sorted(set(visible) - set(chosen)):
+        warn(f"skipped {len(skipped):,} files in {folder} that are not text, such as {skipped[0]}")
+    return Documents(
+        [read_text(folder / path, encoding) for path in chosen],
+        [path.as_posix() for path in chosen],
+        pd.DataFrame({"folder": [path.parent.as_posix() for path in chosen]}),
+    )

@@ -1,0 +1,100 @@
+"""Reading a corpus from a file or a folder."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.formats.delimited import parse_delimited
+from topicplate.corpus.formats.folder import read_folder
+from topicplate.corpus.formats.json_records import parse_json, parse_json_lines
+from topicplate.corpus.formats.ldac import parse_ldac
+from topicplate.corpus.formats.records import TEXT_NAMES, Documents, pick_columns
+from topicplate.errors import InputError, require_choice
+from topicplate.files import PathLike, read_text, uncompressed_name
+
+SUFFIXES = {
+    "csv": (".csv", ".tsv", ".tab"),
+    "json": (".json",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "ldac": (".ldac", ".lda-c", ".dat", ".blei"),
+}
+LIMITS = {"min_df", "max_df", "max_words"}
+NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")  # "007" is a code, not a number
+
+
+def read_corpus(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    vocabulary: PathLike | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> Corpus:
+    """Read a table of texts, a folder of text files or a file of counts.
+
+    The format follows from the name unless given. A table's other columns become the metadata.
+    `vocabulary` is the word list of a file of counts, if it is not found beside it. `options`
+    are those of `Corpus.from_texts`, or for counts those of `Corpus.filter`.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if path.is_dir():
+        documents = read_folder(path, encoding)
+    elif (format := format or _format_of(path)) == "ldac":
+        if unusable := sorted(options.keys() - LIMITS):
+            raise InputError(f"{unusable[0]} applies to texts, but {path} holds counts")
+        words = _read_vocabulary(path, vocabulary, encoding)
+        counts = parse_ldac(path, read_text(path, encoding), None if words is None else len(words))
+        return Corpus.from_counts(counts, words, **options)
+    else:
+        documents = _read_table(path, format, text_column, id_column, encoding)
+    return Corpus.from_texts(
+        documents.texts, ids=documents.ids, metadata=documents.metadata, **options
+    )
+
+
+def _format_of(path: Path) -> str:
+    suffix = uncompressed_name(path).suffix.lower()
+    for name, suffixes in SUFFIXES.items():
+        if suffix in suffixes:
+            return name
+    raise InputError(
+        f"cannot tell the format of {path} from its name; give format (--format) as one of "
+        + ", ".join(SUFFIXES)
+    )
+
+
+def _read_table(
+    path: Path, format: str, text_column: str | None, id_column: str | None, encoding: str | None
+) -> Documents:
+    require_choice("format", format, SUFFIXES)
+    text = read_text(path, encoding)
+    if format != "csv":
+        parse = parse_json if format == "json" else parse_json_lines
+        return pick_columns(path, parse(path, text), text_column, id_column)
+    table = parse_delimited(path, text, [text_column] if text_column else TEXT_NAMES)
+    texts, ids, metadata = pick_columns(path, table, text_column, id_column)
+    assert metadata is not None
+    return Documents(texts, ids, metadata.apply(_numbers_where_plain))
+
+
+def _numbers_where_plain(column: pd.Series) -> pd.Series:
+    cells = column.str.strip()
+    filled = cells[cells != ""]
+    is_numeric = len(filled) > 0 and all(map(NUMBER.fullmatch, filled))
+    return pd.to_numeric(cells) if is_numeric else column
+
+
+def _read_vocabulary(path: Path, given: PathLike | None, encoding: str | None) -> list[str] | None:
+    name = uncompressed_name(path)
+    beside = [Path(f"{name}.vocab"), name.with_suffix(".vocab"), name.with_name("vocab.txt")]
+    source = Path(given) if given else next(filter(Path.is_file, beside), None)
+    if source is None:
+        return None
+    return [line.strip() for line in read_text(source, encoding).rstrip().split("\n")]

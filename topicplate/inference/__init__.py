@@ -1,0 +1,1 @@
+"""Inference methods. They take a model and a corpus, and return arrays."""

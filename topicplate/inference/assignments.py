@@ -1,0 +1,83 @@
+"""What is read off a draw of the assignments: its log joint, and posterior means."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
+
+from topicplate.inference.dirichlet import Occupied, log_rising, log_rising_by_group
+
+MATCHING_WORDS = 1000  # the most frequent words are enough to tell topics apart
+
+
+class Draw(NamedTuple):
+    """The counts of one draw of z."""
+
+    doc: Occupied
+    word: Occupied
+    lengths: np.ndarray  # (D,) tokens in each document
+    totals: np.ndarray  # (K,) tokens in each topic
+
+    def log_joint(self, alpha: np.ndarray, eta: np.ndarray) -> float:
+        """log p(w, z), with theta and phi integrated out."""
+        return (
+            log_rising_by_group(alpha, self.doc.topic, self.doc.count)
+            - log_rising(alpha.sum(), self.lengths)
+            + log_rising_by_group(eta, self.word.row, self.word.count)
+            - log_rising(eta.sum(), self.totals)
+        )
+
+
+class PosteriorMean:
+    """The average over one chain's draws of E[theta | z] and E[phi | z].
+
+    On a small corpus a chain swaps the labels of whole topics, and a plain average would blur
+    them. So, if the labels mean nothing, each draw is first matched to the average so far.
+    """
+
+    def __init__(
+        self, alpha: np.ndarray, eta: np.ndarray, counts: sp.csr_array, relabel: bool
+    ) -> None:
+        self.alpha, self.eta, self.relabel, self.num_draws = alpha, eta, relabel, 0
+        self.lengths = counts.sum(1)
+        self.frequent = np.argsort(-counts.sum(0), kind="stable")[:MATCHING_WORDS]
+        # Counts and priors are summed apart, so that a draw touches only its occupied cells.
+        self.doc_counts = np.zeros((counts.shape[0], len(alpha)))
+        self.word_shares = np.zeros((counts.shape[1], len(alpha)))
+        self.alpha_sum, self.per_total = np.zeros(len(alpha)), np.zeros(len(alpha))
+
+    def add(self, draw: Draw) -> None:
+        num_topics = len(self.alpha)
+        per_total = 1 / (draw.totals + self.eta.sum())
+        shares = draw.word.count * per_total[draw.word.topic]
+        matched = self.relabel and self.num_draws > 0
+        label = self._match(draw.word, shares) if matched else np.arange(num_topics)
+        for table, cells, values in (
+            (self.doc_counts, draw.doc, draw.doc.count.astype(np.float64)),
+            (self.word_shares, draw.word, shares),
+        ):
+            np.add.at(table.ravel(), cells.row * num_topics + label[cells.topic], values)
+        self.alpha_sum[label] += self.alpha
+        self.per_total[label] += per_total
+        self.num_draws += 1
+
+    def doc_topic(self) -> np.ndarray:
+        totals = self.num_draws * (self.lengths + self.alpha.sum())
+        return (self.doc_counts + self.alpha_sum) / totals[:, None]
+
+    def topic_word(self) -> np.ndarray:
+        return (self.word_shares.T + np.outer(self.per_total, self.eta)) / self.num_draws
+
+    def mean_alpha(self) -> np.ndarray:
+        """alpha under the matched labels: alpha itself, unless topics swapped."""
+        mean = self.alpha_sum / self.num_draws
+        return self.alpha if np.allclose(mean, self.alpha, rtol=1e-12, atol=0) else mean
+
+    def _match(self, word: Occupied, shares: np.ndarray) -> np.ndarray:
+        """The labels that maximise the topics' Bhattacharyya overlap with the average."""
+        starts = np.searchsorted(word.row, np.arange(len(self.eta) + 1))
+        roots = sp.csr_array((np.sqrt(shares), word.topic, starts), self.word_shares.shape)
+        overlap = roots[self.frequent].T @ np.sqrt(self.word_shares[self.frequent] / self.num_draws)
+        ties_stay = 1e-9 * np.eye(len(overlap))
+        return linear_sum_assignment(overlap + ties_stay, maximize=True)[1]

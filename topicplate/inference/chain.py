@@ -1,0 +1,84 @@
+"""One chain of the collapsed sampler, as the host drives it."""
+
+import jax
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.errors import InputError, require_memory
+from topicplate.inference.assignments import Draw
+from topicplate.inference.dirichlet import Occupied
+from topicplate.inference.kernels import native, sweep
+from topicplate.inference.kernels.block import Counts, Priors
+from topicplate.models.data import Data
+
+MAX_INDEX = 2**31 - 1
+
+_init = native.jit(static_argnames="num_topics")(sweep.init)
+_sweeps = native.jit(donate_argnums=0)(sweep.sweeps)
+
+
+def require_capacity(counts: sp.csr_array, num_topics: int, num_chains: int) -> None:
+    """Refuse a job whose indices would pass 32 bits, or that memory cannot hold."""
+    num_tokens, columns = float(counts.sum()), native.padded(int(num_topics))
+    if 2 * num_tokens > MAX_INDEX:  # rotating a lane adds two places in it
+        raise InputError(f"the corpus has {num_tokens:,.0f} tokens; the sampler's limit is 2^30")
+    size = 20 * num_tokens + num_chains * (32 * num_tokens + 30 * sum(counts.shape) * columns)
+    if max(counts.shape) * columns > MAX_INDEX:
+        raise InputError(
+            f"{num_topics:,} topics by {max(counts.shape):,} documents or words is a table past "
+            f"2^31 cells, the sampler's limit (about {size / 1e9:,.0f} GB); use fewer topics"
+        )
+    require_memory("sampling", size, "use fewer topics, chains or words")
+
+
+def kernel_priors(alpha: np.ndarray, eta: np.ndarray) -> Priors:
+    """Lay out alpha (K,) and eta (V,) for the kernel."""
+    by_word = eta[:1] if (eta == eta[0]).all() else eta
+    total = np.full(native.padded(len(alpha)), eta.sum(), np.float32)
+    word = by_word[:, None].astype(np.float32)
+    return Priors(native.pad_topics(alpha[None]), *jax.device_put((word, total)))
+
+
+class Layout:
+    """A corpus laid out for the kernel. All chains share it."""
+
+    def __init__(self, data: Data, num_topics: int, block_size: int | None) -> None:
+        self.num_topics, self.columns = num_topics, native.padded(num_topics)
+        self.lengths = np.bincount(data.doc, minlength=data.num_documents)
+        block_size = block_size or sweep.default_block_size(data.num_tokens)
+        self.tokens = sweep.lay_out(data.doc, data.word, block_size)
+        self.zeros = Counts(
+            sweep.empty_table(data.doc, data.num_documents, self.columns),
+            sweep.empty_table(data.word, data.vocabulary_size, self.columns),
+            jax.device_put(np.zeros(self.columns, np.int32)),
+        )
+
+
+class Chain:
+    def __init__(self, layout: Layout, seed: int, number: int) -> None:
+        self.layout, self.num_sweeps = layout, 0
+        rng = np.random.default_rng([seed, number])
+        self.key = jax.random.wrap_key_data(
+            rng.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32"
+        )
+        self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))
+
+    def assign(self, z: np.ndarray) -> None:
+        layout = self.layout
+        self.state = _init(z.astype(np.int32), layout.tokens, layout.zeros, layout.columns)
+
+    def advance(self, priors: Priors, until: int) -> sweep.Info:
+        """Sweep until `until` sweeps have been made in all."""
+        span = np.int32(self.num_sweeps), np.int32(until)
+        self.state, info = _sweeps(self.state, self.layout.tokens, priors, self.key, *span)
+        self.num_sweeps = until
+        return jax.device_get(info)
+
+    def draw(self) -> Draw:
+        doc, word, totals = map(np.asarray, self.state.counts)
+        return Draw(
+            Occupied.of(doc, self.layout.columns),
+            Occupied.of(word, self.layout.columns),
+            self.layout.lengths,
+            totals[: self.layout.num_topics].astype(np.int64),
+        )

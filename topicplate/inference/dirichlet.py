@@ -1,0 +1,66 @@
+"""The Dirichlet-multinomial on a table of assignments: its density, and its best prior."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from topicplate.models.concentration import SMALLEST
+
+# A weak Gamma(1.1, 1) hyperprior keeps a learned concentration off zero and infinity, where the
+# likelihood alone would take it for an unused topic or a tiny corpus.
+HYPER_SHAPE, HYPER_RATE = 1.1, 1.0
+FIXED_POINT_STEPS = 10
+
+
+class Occupied(NamedTuple):
+    """The cells of a (rows, K) table of counts that are not zero, in order."""
+
+    row: np.ndarray
+    topic: np.ndarray
+    count: np.ndarray
+
+    @classmethod
+    def of(cls, flat_table: np.ndarray, columns: int) -> "Occupied":
+        cell = np.flatnonzero(flat_table != 0)
+        row = cell // columns
+        return cls(row, cell - row * columns, flat_table[cell].astype(np.int64))
+
+
+def log_rising(prior: np.ndarray | float, count: np.ndarray) -> float:
+    """Σ log Γ(prior + count) / Γ(prior)."""
+    return float(np.sum(gammaln(prior + count) - gammaln(prior)))
+
+
+def log_rising_by_group(prior: np.ndarray, group: np.ndarray, count: np.ndarray) -> float:
+    """`log_rising(prior[group], count)`, with each distinct term computed once."""
+    if (prior == prior[0]).all():
+        group = np.zeros_like(group)
+    group, count, times = _distinct(group, count)
+    return float(np.sum(times * (gammaln(prior[group] + count) - gammaln(prior[group]))))
+
+
+def learn(
+    prior: np.ndarray, group: np.ndarray, count: np.ndarray, totals: np.ndarray, copies: int = 1
+) -> np.ndarray:
+    """Raise the evidence for a concentration by the fixed-point iteration of Minka (2000).
+
+    Each occupied cell has a `count` and takes `prior[group]`; `totals` has the number of draws
+    from each multinomial. The Dirichlet repeats each entry of `prior` `copies` times.
+    """
+    group, count, times = _distinct(group, count)
+    totals, total_times = np.unique(totals, return_counts=True)
+    for _ in range(FIXED_POINT_STEPS):
+        gains = times * (digamma(prior[group] + count) - digamma(prior[group]))
+        mass = copies * prior.sum()
+        cost = copies * np.sum(total_times * (digamma(mass + totals) - digamma(mass)))
+        gain = np.bincount(group, gains, len(prior))
+        prior = np.maximum((prior * gain + HYPER_SHAPE - 1) / (cost + HYPER_RATE), SMALLEST)
+    return prior
+
+
+def _distinct(group: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct (group, count) pairs, and how many times each occurs."""
+    base = count.max() + 1
+    pairs, times = np.unique(group * base + count, return_counts=True)
+    return pairs // base, pairs % base, times

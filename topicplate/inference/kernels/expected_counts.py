@@ -1,0 +1,80 @@
+"""The E-step of every model in which a cell's probability is a dot product of weights.
+
+For a table n with row weights θ (R, K) and column weights φ (C, K), and p_rc = θ_r · φ_c:
+
+    log likelihood   L_r  = Σ_c n_rc log p_rc
+    its gradient     G_rk = Σ_c n_rc φ_ck / p_rc
+    expected counts  θ_rk G_rk
+
+The columns' counts come from the same kernel on the transposed table. That computes p twice, but
+neither pass writes to scattered rows, and the two can run on different cores.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.special import xlogy
+
+from topicplate.inference.kernels import native
+
+BLOCK_CELLS = 64  # their columns' weights stay in the first-level cache between two uses
+SMALLEST = 1e-25  # under a division only, so that an impossible cell adds nothing, not NaN
+
+
+class Cells(NamedTuple):
+    """The non-zeros, in segments that each lie within one row, padded with weight zero."""
+
+    row: Array  # (blocks, segments)
+    column: Array  # (blocks, segments, cells)
+    weight: Array  # (blocks, segments, cells)
+    num_blocks: Array  # how many hold anything: spare ones let tables share compiled code
+
+
+def blocks_needed(row_sizes: np.ndarray, segment_size: int) -> int:
+    return int(-(-(-(-row_sizes // segment_size)).sum() * segment_size // BLOCK_CELLS))
+
+
+def pack(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, segment_size: int, capacity: int = 1
+) -> Cells:
+    """Lay out a CSR table in at least `capacity` blocks."""
+    sizes = np.diff(indptr)
+    segments = -(-sizes // segment_size)
+    used = blocks_needed(sizes, segment_size)
+    shape = max(used, capacity), BLOCK_CELLS // segment_size, segment_size
+    row, column = np.zeros(shape[:2], np.int32), np.zeros(shape, np.int32)
+    weight = np.zeros(shape, np.float32)
+    row_starts = (np.cumsum(segments) - segments) * segment_size
+    places = np.arange(len(data)) + np.repeat(row_starts - indptr[:-1], sizes)
+    row.ravel()[: segments.sum()] = np.repeat(np.arange(len(sizes)), segments)
+    column.ravel()[places], weight.ravel()[places] = indices, data
+    return Cells(*jax.device_put((row, column, weight, np.int32(used))))
+
+
+def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Array, Array]:
+    """Return L (R,) and G (R, K). K must be `padded`."""
+
+    def visit(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        probability, gradient = carry
+        row, column, n = native.read_step((cells.row, cells.column, cells.weight), t)
+        theta_r, phi_c = native.settle((native.take(theta, row), native.take(phi, column)))
+        p = _sum_topics(theta_r[:, None] * phi_c)
+        ratio = native.settle(n / jnp.maximum(p, SMALLEST))
+        first, *rest = (ratio[:, j, None] * phi_c[:, j] for j in range(n.shape[1]))
+        return native.write_step(probability, t, p), native.add(gradient, row, sum(rest, first))
+
+    start = jnp.ones(cells.weight.shape, theta.dtype), jnp.zeros_like(theta)
+    probability, gradient = native.loop(cells.num_blocks, visit, start)
+    by_segment = xlogy(cells.weight, probability).sum(-1)
+    return native.add(jnp.zeros(len(theta), theta.dtype), cells.row, by_segment), gradient
+
+
+def _sum_topics(terms: Array) -> Array:
+    """`terms.sum(-1)`, several times faster."""
+    while terms.shape[-1] > 8:
+        terms = native.fold(terms, native.fold_width(terms.shape[-1]))
+    first, *rest = native.columns_of(terms.reshape(-1, 8))
+    return native.settle(sum(rest, first).reshape(terms.shape[:-1]))

@@ -1,0 +1,104 @@
+"""Compiler tricks, kept away from the mathematics. None of them changes what is computed.
+
+To see why XLA did not compile a loop as one kernel, set
+`TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=thunk_emitter=3`.
+"""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.experimental.xla_metadata import xla_metadata_call
+
+# Makes XLA compute a value here, once. Without it a read of a carried table can be fused past a
+# write to it, and the table is then copied at every step (`copy(` in the compiled text).
+settle = lax.optimization_barrier
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def jit(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`jax.jit` with the widest vectors. The backend is looked up at the first call, not before."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @cache
+        def compiled() -> Callable[..., Any]:
+            hints = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
+            return jax.jit(function, compiler_options=hints, **options)
+
+        return wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
+
+    return decorate
+
+
+def loop[T](steps: int | Array, body: Callable[[Array, T], T], state: T) -> T:
+    """`lax.fori_loop` whose body is one native kernel, not an operation-by-operation dispatch."""
+    if on_cpu():
+        body = xla_metadata_call(xla_cpu_small_call="true", inlineable="false")(body)
+    return lax.fori_loop(0, steps, body, state)
+
+
+def take(array: Array, index: Array) -> Array:
+    """`array[index]`, unchecked."""
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def add(array: Array, index: Array, value: Array) -> Array:
+    """`array.at[index].add(value)`, unchecked."""
+    value = value.astype(array.dtype)
+    return array.at[index].add(value, mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def read_step[T](arrays: T, step: Array) -> T:
+    """Row `step` of each array."""
+
+    def row(array: Array) -> Array:
+        return lax.dynamic_index_in_dim(array, step, 0, False, allow_negative_indices=False)
+
+    return settle(jax.tree.map(row, arrays))
+
+
+def write_step(array: Array, step: Array, row: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(array, row, step, 0, allow_negative_indices=False)
+
+
+def fold(array: Array, width: int) -> Array:
+    """Add up the slices of `width` columns: whole vectors at a time, unlike `sum(-1)`."""
+    first, *rest = (array[..., start : start + width] for start in range(0, array.shape[-1], width))
+    return settle(sum(rest, first))
+
+
+def columns_of(matrix: Array) -> list[Array]:
+    """The columns, each contiguous. Without `ravel` XLA would only relabel the axes."""
+    return jnp.split(settle(matrix.T.ravel()), matrix.shape[1])
+
+
+def fold_width(columns: int) -> int:
+    """The width to fold that many columns to: one vector, or several for very many."""
+    return 8 if columns <= 64 else 16 if columns <= 1024 else 128
+
+
+def padded(num_topics: int) -> int:
+    """The number of columns that kernels give to that many topics."""
+    width = fold_width(num_topics)
+    return -(-num_topics // width) * width
+
+
+def pad_topics(weights: np.ndarray) -> Array:
+    """Hand weights with topics last to a kernel: float32, and zero for the padded topics."""
+    table = np.zeros((*weights.shape[:-1], padded(weights.shape[-1])), np.float32)
+    table[..., : weights.shape[-1]] = weights
+    return jax.device_put(table)
+
+
+def fast_uniform(key: Array, shape: tuple[int, ...]) -> Array:
+    """Uniforms in [0, 1). On a CPU, Philox makes them five times faster than the default."""
+    if on_cpu():
+        key = jax.random.wrap_key_data(jax.random.bits(key, (1,), "uint32"), impl="philox2x32")
+    return jax.random.uniform(key, shape, "float32")

@@ -1,0 +1,88 @@
+"""Sweeps of exact block steps over all the tokens of a corpus.
+
+The tokens, in order of document, are cut into lanes of equal length, and a block takes one token
+from each lane. So every corpus fills its blocks, whatever the lengths of its documents.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from topicplate.inference.kernels import block, native
+from topicplate.inference.kernels.block import Counts, Priors, Tokens
+
+
+class State(NamedTuple):
+    z: Array  # (lanes, steps), as the tokens
+    counts: Counts
+
+
+class Info(NamedTuple):
+    accepted: Array  # (steps,): in how many of the sweeps each block was accepted
+    offsets: Array  # (lanes,): block t held token (t + offsets[lane]) % steps of each lane
+
+
+def default_block_size(num_tokens: int) -> int:
+    """One vector of tokens, or fewer in a small corpus: about size² / tokens of blocks fail."""
+    return int(np.clip(2 ** np.floor(np.log2(np.sqrt(num_tokens) / 8)), 1, 16))
+
+
+def lay_out(doc: np.ndarray, word: np.ndarray, block_size: int) -> Tokens:
+    """Cut the tokens into (lanes, steps). `ravel()` gives them back in order, then padding."""
+    columns = doc.astype(np.int32), word.astype(np.int32), np.ones(len(doc), np.int32)
+    padding = -len(doc) % block_size
+    return Tokens(*(jax.device_put(np.pad(a, (0, padding)).reshape(block_size, -1)) for a in columns))
+
+
+def empty_table(rows: np.ndarray, num_rows: int, num_topics: int) -> Array:
+    """Zero counts for tokens in the given rows: narrow if they can be, to stay in the cache."""
+    narrow = np.bincount(rows).max() <= np.iinfo(np.uint16).max
+    return jax.device_put(np.zeros(num_rows * num_topics, np.uint16 if narrow else np.int32))
+
+
+def init(z: Array, tokens: Tokens, zeros: Counts, num_topics: int) -> State:
+    """Count the assignments `z` into `zeros`, whose tables say what is collapsed."""
+    return State(z, block.tally(zeros, tokens, z, 1, num_topics))
+
+
+def sweeps(
+    state: State, tokens: Tokens, priors: Priors, key: Array, first: Array, last: Array
+) -> tuple[State, Info]:
+    """Make the sweeps numbered `first` to `last - 1` of the chain that has this key."""
+    lanes, steps = state.z.shape
+
+    def keys_of(number: Array) -> Array:
+        return jax.random.split(jax.random.fold_in(key, number))
+
+    # Two copies of a rare word that always met in one block would hold it back for good, as in
+    # duplicate documents. So each call starts every lane at a new place.
+    offsets = (native.fast_uniform(keys_of(first)[0], (lanes,)) * steps).astype(jnp.int32) % steps
+    lane, place = jnp.arange(lanes, dtype=jnp.int32), jnp.arange(steps, dtype=jnp.int32)[:, None]
+    order = lane * steps + _wrap(place + offsets, steps)  # (steps, lanes): a block in each row
+    z, blocks = jax.tree.map(lambda a: native.take(a.ravel(), order), (state.z, tokens))
+
+    def sweep(number: Array, carry: tuple[Counts, Array, Array]) -> tuple[Counts, Array, Array]:
+        key = keys_of(number)[1]
+        uniform = native.fast_uniform(key, (steps * (lanes + 1),))
+        coins, uniform = uniform[:steps], uniform[steps:].reshape(steps, lanes)
+
+        def visit(t: Array, carry: tuple[Counts, Array, Array]) -> tuple[Counts, Array, Array]:
+            counts, z, accepted = carry
+            old, these, u, coin, n = native.read_step((z, blocks, uniform, coins, accepted), t)
+            counts, new, accept = block.step(counts, old, these, priors, u, coin)
+            return counts, native.write_step(z, t, new), native.write_step(accepted, t, n + accept)
+
+        return native.loop(steps, visit, carry)
+
+    start = state.counts, z, jnp.zeros(steps, jnp.int32)
+    counts, z, accepted = lax.fori_loop(first, last, sweep, start)
+    back = _wrap(place - offsets + steps, steps) * lanes + lane
+    return State(native.take(z.ravel(), back.T), counts), Info(accepted, offsets)
+
+
+def _wrap(place: Array, steps: int) -> Array:
+    """`place % steps` for places under twice that, with no division."""
+    return jnp.where(place < steps, place, place - steps)

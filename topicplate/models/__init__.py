@@ -1,0 +1,1 @@
+"""Generative models, as NumPyro programs."""

@@ -1,0 +1,46 @@
+"""Dirichlet concentrations, as models take them: one number, one per entry, or unset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from topicplate.errors import InputError
+
+type Concentration = float | Sequence[float] | np.ndarray | None
+
+# What an unset prior starts from when it is learned, and is when it is not.
+DEFAULT_ALPHA = 0.1
+DEFAULT_ETA = 0.01
+
+# Within these, a product of concentrations and counts neither overflows nor underflows float32.
+SMALLEST, LARGEST = 1e-8, 1e8
+
+
+def checked(name: str, value: Any, size: int | None = None) -> float | tuple[float, ...] | None:
+    """Return the concentration in a hashable form."""
+    if value is None:
+        return None
+    try:
+        array = np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must be a number, a list of numbers, or None to learn it; not {value!r}"
+        ) from None
+    if array.ndim > 1 or array.size == 0:
+        raise InputError(f"{name} must be a number or a vector, not of shape {array.shape}")
+    if not (array > 0).all():
+        raise InputError(f"{name} must be positive, not {array.min():g}")
+    if array.min() < SMALLEST or array.max() > LARGEST:
+        raise InputError(f"{name} must lie from {SMALLEST:g} to {LARGEST:g}")
+    if size is not None:
+        expand(name, array, size, 1)
+    return tuple(array.tolist()) if array.ndim else float(array)
+
+
+def expand(name: str, value: Concentration, size: int, default: float) -> np.ndarray:
+    """Return the concentration as a vector of the given size."""
+    array = np.asarray(default if value is None else value, np.float64)
+    if array.ndim and len(array) != size:
+        raise InputError(f"{name} has {len(array):,} entries where {size:,} are needed")
+    return np.full(size, array)

@@ -1,0 +1,35 @@
+"""What a model is called with."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.counting import rows_of
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Data:
+    """Token i is word `word[i]` of document `doc[i]`. `word` is None when simulating."""
+
+    num_documents: int = field(metadata={"static": True})
+    vocabulary_size: int = field(metadata={"static": True})
+    doc: Any
+    word: Any = None
+    covariates: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def num_tokens(self) -> int:
+        return len(self.doc)
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus) -> "Data":
+        """List the tokens by document, and within one by word."""
+        corpus.require_whole_counts("a list of tokens")
+        counts = corpus.counts
+        doc = np.repeat(rows_of(counts), counts.data)
+        word = np.repeat(counts.indices.astype(np.int32), counts.data)
+        return cls(len(corpus), len(corpus.vocabulary), doc, word)

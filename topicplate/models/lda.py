@@ -1,0 +1,45 @@
+"""Latent Dirichlet allocation (Blei, Ng and Jordan 2003), with a prior on the topics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpyro import plate, sample
+from numpyro.distributions import Dirichlet
+
+from topicplate.errors import require_integer
+from topicplate.models import concentration
+from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA, Concentration
+from topicplate.models.data import Data
+from topicplate.models.distributions import IndexedCategorical
+
+
+@dataclass(frozen=True)
+class LDA:
+    """`alpha` is a number or one per topic, `eta` a number or one per word; unset, each is learned."""
+
+    num_topics: int
+    alpha: Concentration = None
+    eta: Concentration = None
+
+    def __call__(self, data: Data) -> None:
+        alpha, eta = self.priors(data.vocabulary_size)
+        with plate("topics", self.num_topics):
+            phi = sample("phi", Dirichlet(eta))
+        with plate("documents", data.num_documents):
+            theta = sample("theta", Dirichlet(alpha))
+        with plate("tokens", data.num_tokens):
+            z = sample("z", IndexedCategorical(theta, data.doc))
+            sample("w", IndexedCategorical(phi, z), obs=data.word)
+
+    def __post_init__(self) -> None:
+        require_integer("num_topics", self.num_topics, 1)
+        alpha = concentration.checked("alpha", self.alpha, self.num_topics)
+        object.__setattr__(self, "alpha", alpha)
+        object.__setattr__(self, "eta", concentration.checked("eta", self.eta))
+
+    def priors(self, vocabulary_size: int) -> tuple[np.ndarray, np.ndarray]:
+        """alpha (K,) and eta (V,), with unset ones at their defaults."""
+        return (
+            concentration.expand("alpha", self.alpha, self.num_topics, DEFAULT_ALPHA),
+            concentration.expand("eta", self.eta, vocabulary_size, DEFAULT_ETA),
+        )

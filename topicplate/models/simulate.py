@@ -1,0 +1,61 @@
+"""Running a model forward."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpyro import handlers
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.counting import Tokens
+from topicplate.errors import InputError, require_integer, require_memory, require_seed
+from topicplate.models.data import Data
+
+
+class Simulation(NamedTuple):
+    corpus: Corpus
+    sites: dict[str, np.ndarray]  # the value of every site of the program
+
+    @property
+    def topic_word(self) -> np.ndarray:
+        return self.sites["phi"]
+
+    @property
+    def doc_topic(self) -> np.ndarray:
+        return self.sites["theta"]
+
+
+def simulate(
+    model: Callable[[Data], None],
+    *,
+    num_documents: int,
+    document_length: int | Sequence[int],
+    vocabulary_size: int,
+    seed: int = 0,
+) -> Simulation:
+    """Draw a corpus, and all that lies behind it. The length is one number or one per document."""
+    require_integer("num_documents", num_documents, 1)
+    require_integer("vocabulary_size", vocabulary_size, 1)
+    require_seed(seed)
+    lengths = np.asarray(document_length)
+    if lengths.shape not in ((), (num_documents,)) or lengths.dtype.kind not in "iu":
+        raise InputError("document_length must be a whole number, or one for each document")
+    require_integer("document_length", lengths.min().item(), 0)
+    num_tokens = lengths.mean() * num_documents
+    require_integer("the number of tokens", round(num_tokens), 1)
+    require_memory(f"a corpus of {num_tokens:,.0f} tokens", 60 * num_tokens, "simulate fewer")
+    lengths = np.broadcast_to(lengths, num_documents)
+    data = Data(num_documents, vocabulary_size, np.repeat(np.arange(num_documents), lengths))
+
+    @jax.jit
+    def run(key: jax.Array, data: Data) -> dict[str, jax.Array]:
+        trace = handlers.trace(handlers.seed(model, key)).get_trace(data)
+        kinds = ("sample", "deterministic")
+        return {name: site["value"] for name, site in trace.items() if site["type"] in kinds}
+
+    sites = jax.tree.map(np.array, run(jax.random.key(seed), data))
+    tokens = Tokens(sites["w"], np.concatenate([[0], np.cumsum(lengths)]))
+    corpus = Corpus.from_counts(tokens.count(vocabulary_size))
+    return Simulation(replace(corpus, tokens=tokens), sites)

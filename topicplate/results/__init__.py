@@ -1,0 +1,1 @@
+"""Fitting, and what comes of it."""
