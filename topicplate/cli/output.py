@@ -43,7 +43,8 @@ def write_csv(out: Path | None, header: Sequence[str], rows: Iterable[Sequence[A
     writer = csv.writer(text, lineterminator="\n")
     for row in (header, *rows):
         writer.writerow(
-            shown(spreadsheet_safe(cell)) if isinstance(cell, str) else f"{cell:.7g}" for cell in row
+            shown(spreadsheet_safe(cell)) if isinstance(cell, str) else f"{cell:.7g}"
+            for cell in row
         )
     if out is None:
         sys.stdout.write(text.getvalue())

@@ -29,7 +29,7 @@ def state_of_the_union() -> Corpus:
 
 
 def _passages(text: str) -> Iterator[str]:
-    """Join paragraphs until they are long enough to have a subject. A whole address has too many."""
+    """Join paragraphs until they have a subject. A whole address has too many."""
     words: list[str] = []
     for paragraph in text.splitlines():
         words += paragraph.split()

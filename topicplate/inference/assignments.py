@@ -22,9 +22,9 @@ class Draw(NamedTuple):
     def log_joint(self, alpha: np.ndarray, eta: np.ndarray) -> float:
         """log p(w, z), with theta and phi integrated out."""
         return (
-            log_rising_by_group(alpha, self.doc.topic, self.doc.count)
+            log_rising_by_group(alpha, self.doc.topic, self.doc.size)
             - log_rising(alpha.sum(), self.lengths)
-            + log_rising_by_group(eta, self.word.row, self.word.count)
+            + log_rising_by_group(eta, self.word.row, self.word.size)
             - log_rising(eta.sum(), self.totals)
         )
 
@@ -50,11 +50,11 @@ class PosteriorMean:
     def add(self, draw: Draw) -> None:
         num_topics = len(self.alpha)
         per_total = 1 / (draw.totals + self.eta.sum())
-        shares = draw.word.count * per_total[draw.word.topic]
+        shares = draw.word.size * per_total[draw.word.topic]
         matched = self.relabel and self.num_draws > 0
         label = self._match(draw.word, shares) if matched else np.arange(num_topics)
         for table, cells, values in (
-            (self.doc_counts, draw.doc, draw.doc.count.astype(np.float64)),
+            (self.doc_counts, draw.doc, draw.doc.size.astype(np.float64)),
             (self.word_shares, draw.word, shares),
         ):
             np.add.at(table.ravel(), cells.row * num_topics + label[cells.topic], values)

@@ -58,9 +58,8 @@ class Chain:
     def __init__(self, layout: Layout, seed: int, number: int) -> None:
         self.layout, self.num_sweeps = layout, 0
         rng = np.random.default_rng([seed, number])
-        self.key = jax.random.wrap_key_data(
-            rng.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32"
-        )
+        bits = jax.device_put(rng.integers(2**32, size=2, dtype=np.uint32))
+        self.key = jax.random.wrap_key_data(bits, impl="threefry2x32")
         self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))
 
     def assign(self, z: np.ndarray) -> None:

@@ -18,7 +18,7 @@ class Occupied(NamedTuple):
 
     row: np.ndarray
     topic: np.ndarray
-    count: np.ndarray
+    size: np.ndarray
 
     @classmethod
     def of(cls, flat_table: np.ndarray, columns: int) -> "Occupied":

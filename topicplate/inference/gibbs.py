@@ -17,7 +17,9 @@ from topicplate.models.data import Data
 from topicplate.models.lda import LDA
 
 ROUND = 10  # the most sweeps between two rotations of the lanes, and two updates of the priors
-FREEZE_AT = 0.8  # of the warm-up; the rest lets the chains settle under the shared priors
+# The priors are learned over this part of the warm-up. Before it, topics form under the smooth
+# defaults, which leads to better modes; after it, the chains settle under the shared values.
+LEARN_FROM, FREEZE_AT = 0.25, 0.8
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class CollapsedGibbs:
         end = self.num_warmup + self.num_samples
         kept = {*range(self.num_warmup + self.thinning, end, self.thinning), end}
         warming = {*range(ROUND, self.num_warmup, ROUND), self.num_warmup} - {0}
-        learning = {stop for stop in warming if stop <= FREEZE_AT * self.num_warmup}
+        learning = {stop for stop in warming if LEARN_FROM <= stop / self.num_warmup <= FREEZE_AT}
         if model.alpha is not None and model.eta is not None:
             learning = set()
         elif not learning:
@@ -85,7 +87,7 @@ class _Run:
 
     def advance(self, until: int) -> None:
         num_sweeps = until - self.chain.num_sweeps
-        self.acceptance = self.chain.advance(self.priors, until).accepted.mean() / num_sweeps
+        self.acceptance = float(self.chain.advance(self.priors, until).accepted.mean()) / num_sweeps
 
     def warm(self) -> Draw:
         draw = self.chain.draw()
@@ -95,10 +97,10 @@ class _Run:
     def learn(self) -> None:
         draw, alpha, eta = self.warm(), self.alpha, self.eta
         if self.model.alpha is None:
-            alpha = dirichlet.learn(alpha, draw.doc.topic, draw.doc.count, draw.lengths)
+            alpha = dirichlet.learn(alpha, draw.doc.topic, draw.doc.size, draw.lengths)
         if self.model.eta is None:
             one_group = np.zeros_like(draw.word.row)
-            shared = dirichlet.learn(eta[:1], one_group, draw.word.count, draw.totals, len(eta))
+            shared = dirichlet.learn(eta[:1], one_group, draw.word.size, draw.totals, len(eta))
             eta = np.full(len(eta), shared)
         self.set_priors(alpha, eta)
 

@@ -36,5 +36,5 @@ def num_cores() -> int:
 
 
 def threads() -> ThreadPoolExecutor:
-    """A thread for each core. Compiled kernels release the interpreter, so they run side by side."""
+    """A thread for each core. Kernels release the interpreter, so they run side by side."""
     return ThreadPoolExecutor(num_cores())

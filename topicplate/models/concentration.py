@@ -11,7 +11,7 @@ type Concentration = float | Sequence[float] | np.ndarray | None
 
 # What an unset prior starts from when it is learned, and is when it is not.
 DEFAULT_ALPHA = 0.1
-DEFAULT_ETA = 0.01
+DEFAULT_ETA = 0.1
 
 # Within these, a product of concentrations and counts neither overflows nor underflows float32.
 SMALLEST, LARGEST = 1e-8, 1e8

@@ -24,7 +24,7 @@ class IndexedCategorical(Distribution):
         super().__init__(batch_shape=self.index[0].shape)
 
     @property
-    def support(self) -> constraints.Constraint:  # type: ignore[override]
+    def support(self) -> constraints.Constraint:
         return constraints.integer_interval(0, self.table.shape[-1] - 1)
 
     @property

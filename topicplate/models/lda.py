@@ -15,7 +15,7 @@ from topicplate.models.distributions import IndexedCategorical
 
 @dataclass(frozen=True)
 class LDA:
-    """`alpha` is a number or one per topic, `eta` a number or one per word; unset, each is learned."""
+    """`alpha` is a number or one per topic, `eta` a number or one per word. Unset is learned."""
 
     num_topics: int
     alpha: Concentration = None

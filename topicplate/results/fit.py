@@ -125,7 +125,8 @@ def warn_of_empty_documents(corpus: "Corpus", lack: str) -> None:
     empty = corpus.empty_documents
     if len(empty):
         ids = ", ".join(repr(corpus.ids[row]) for row in empty[:5]) + ", ..." * (len(empty) > 5)
-        warn(f"{len(empty):,} of {len(corpus):,} documents have {lack}, and get the prior mean: {ids}")
+        share = f"{len(empty):,} of {len(corpus):,}"
+        warn(f"{share} documents have {lack}, and get the prior mean: {ids}")
 
 
 def load(path: PathLike) -> Fit:

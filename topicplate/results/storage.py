@@ -29,7 +29,9 @@ def write(path: PathLike, result: Any) -> None:
             return {"dict": {key: encode(item, f"{name}/{key}") for key, item in value.items()}}
         if dataclasses.is_dataclass(value):
             fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
-            encoded = {key: encode(item, f"{name}/{key}".lstrip("/")) for key, item in fields.items()}
+            encoded = {
+                key: encode(item, f"{name}/{key}".lstrip("/")) for key, item in fields.items()
+            }
             return {"type": type(value).__name__, "fields": encoded}
         return {"tuple": value} if isinstance(value, tuple) else value
 

@@ -56,7 +56,9 @@ def _only_prose_column(path: Path, table: pd.DataFrame) -> str:
         return words >= PROSE_WORDS * len(cells)
 
     names = list(table.columns)
-    found = names if len(names) == 1 else [n for n, cells in table[:1000].items() if is_prose(cells)]
+    found = (
+        names if len(names) == 1 else [n for n, cells in table[:1000].items() if is_prose(cells)]
+    )
     if len(found) != 1:
         raise InputError(
             f"cannot tell which column of {path} holds the text; choose one of {_listed(names)} "

@@ -81,7 +81,9 @@ def step(
     return tally(m, tokens, z, 1, num_topics), z, accept
 
 
-def log_weight(m: Counts, per_total: Array | None, priors: Priors, tokens: Tokens, z: Array) -> Array:
+def log_weight(
+    m: Counts, per_total: Array | None, priors: Priors, tokens: Tokens, z: Array
+) -> Array:
     """log W(z)."""
     weight = jnp.ones(len(z), jnp.float32)
     for table, prior, row in (m.doc, priors.doc, tokens.doc), (m.word, priors.word, tokens.word):

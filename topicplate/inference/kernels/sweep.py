@@ -34,7 +34,9 @@ def lay_out(doc: np.ndarray, word: np.ndarray, block_size: int) -> Tokens:
     """Cut the tokens into (lanes, steps). `ravel()` gives them back in order, then padding."""
     columns = doc.astype(np.int32), word.astype(np.int32), np.ones(len(doc), np.int32)
     padding = -len(doc) % block_size
-    return Tokens(*(jax.device_put(np.pad(a, (0, padding)).reshape(block_size, -1)) for a in columns))
+    return Tokens(
+        *(jax.device_put(np.pad(a, (0, padding)).reshape(block_size, -1)) for a in columns)
+    )
 
 
 def empty_table(rows: np.ndarray, num_rows: int, num_topics: int) -> Array:

@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import topicplate as tp
+
+
+def test_fit_topics_and_transform_agree_with_the_library(run, themed_fit, texts):
+    fitted = run("fit docs.csv --topics 3 --out m.tp")
+    assert fitted.code == 0
+    assert run("topics m.tp").out == fitted.out
+    topics = json.loads(run("topics m.tp --json --words 4").out)
+    assert [topic["words"] for topic in topics] == themed_fit.top_words(4)
+    assert run("transform m.tp docs.csv --out shares.csv").code == 0
+    shares = pd.read_csv("shares.csv", index_col="id")
+    assert list(shares.index[:2]) == ["d0", "d1"]
+    np.testing.assert_allclose(shares, themed_fit.transform(texts), rtol=1e-6)
+
+
+def test_the_demo_finds_readable_topics(run):
+    result = run("demo --json")
+    topics = [set(topic["words"]) for topic in json.loads(result.out)]
+    assert "American Presidency Project" in result.err
+    assert any({"navy", "naval"} <= words or {"navy", "army"} <= words for words in topics)
+
+
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert "40/40" in run("fit docs.csv -k 3 --warmup 20 --samples 20").err
+
+
+def test_users_text_stays_text(run):
+    Path("odd.csv").write_text("id,text\n=cmd(),apple\n-5,zebra\n")
+    result = run("transform themes.tp odd.csv")
+    assert [line.split(",")[0] for line in result.out.splitlines()] == ["id", "'=cmd()", "-5"]
+    assert result.err.startswith("warning: 1 of 2 documents")
+    tp.fit(tp.LDA(1), [["[red]\x1b[2J"]]).save("odd.tp")
+    assert r"[red]\x1b[2J" in run("topics odd.tp").out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit docs.csv --topics 0", "num_topics"),
+        ("fit docs.csv --topics 2 --alpha -1", "alpha must be positive"),
+        ("fit docs.csv --topics 2 --seed -1", "seed"),
+        ("fit docs.csv --topics 2 --min-df 99", "corpus is empty"),
+        ("fit docs.csv --topics 3000000000", "GB"),
+        ("fit missing.csv --topics 2", "missing.csv does not exist"),
+        ("fit docs.csv --topics 2 --out docs.csv", "overwrite the input"),
+        ("fit docs.csv --topics 2 --out nowhere/m.tp", "no folder"),
+        ("topics docs.csv", "not a topicplate model"),
+        ("topics missing.tp", "missing.tp"),
+        ("transform themes.tp docs.csv --out themes.tp", "overwrite the input"),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_message(run, line, cause):
+    result = run(line)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert cause in result.err

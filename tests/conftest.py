@@ -1,0 +1,34 @@
+import os
+
+import hypothesis
+import numpy as np
+import pytest
+
+import topicplate as tp
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
+hypothesis.settings.load_profile("seeded")
+os.environ["COLUMNS"] = "120"
+
+THEMES = [
+    ["apple", "pear", "plum", "cherry", "grape", "melon"],
+    ["engine", "wheel", "brake", "clutch", "piston", "gear"],
+    ["violin", "cello", "flute", "oboe", "piano", "harp"],
+]
+
+
+@pytest.fixture(scope="session")
+def themes():
+    return THEMES
+
+
+@pytest.fixture(scope="session")
+def texts():
+    """Document i is about theme i % 3."""
+    rng = np.random.default_rng(0)
+    return ["The " + " and ".join(rng.choice(THEMES[i % 3], 12)) + "." for i in range(60)]
+
+
+@pytest.fixture(scope="session")
+def themed_fit(texts):
+    return tp.fit(tp.LDA(3), tp.Corpus.from_texts(texts))

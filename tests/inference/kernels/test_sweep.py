@@ -1,0 +1,151 @@
+"""Exactness. Many independent chains each give one draw, so a chi-square test applies as it is."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+import topicplate as tp
+from tests import oracles
+from tests.oracles import LEVEL, goodness_of_fit
+from topicplate.inference.chain import Chain, Layout, kernel_priors
+from topicplate.inference.kernels import block, native, sweep
+
+# Words repeat within and across documents, and 7 tokens leave padding in blocks of 2, 3 or 4.
+DATA = tp.Data(3, 3, np.array([0, 0, 0, 1, 1, 2, 2]), np.array([0, 0, 1, 0, 2, 1, 1]))
+NUM_CHAINS = 30_000
+
+
+def final_states(starts, layout, priors, num_sweeps, zeros=None):
+    tokens = layout.tokens
+    padded = np.pad(starts, ((0, 0), (0, tokens.doc.size - starts.shape[1]))).astype(np.int32)
+
+    def chain(start):
+        z, key = start
+        state = sweep.init(
+            z.reshape(tokens.doc.shape), tokens, zeros or layout.zeros, layout.columns
+        )
+
+        def one_call(number, state):
+            return sweep.sweeps(state, tokens, priors, key, 2 * number, 2 * number + 2)[0]
+
+        return jax.lax.fori_loop(0, num_sweeps // 2, one_call, state).z.ravel()
+
+    keys = jax.random.split(jax.random.key(0), len(starts))
+    z = np.array(jax.jit(lambda: jax.lax.map(chain, (padded, keys)))())[:, : starts.shape[1]]
+    assert (z != starts).any(1).mean() > 0.02, "a chain that never moves would pass too"
+    return oracles.state_numbers(z, layout.num_topics)
+
+
+def posterior_draws(posterior, num_topics):
+    chosen = np.random.default_rng(0).choice(len(posterior), NUM_CHAINS, p=posterior)
+    return oracles.assignments(num_topics, DATA.num_tokens)[chosen]
+
+
+def invariance_p_value(model, block_size):
+    posterior = softmax(oracles.program_log_joint(model, DATA))
+    starts = posterior_draws(posterior, model.num_topics)
+    layout = Layout(DATA, model.num_topics, block_size)
+    drawn = final_states(starts, layout, kernel_priors(*model.priors(3)), 10)
+    return goodness_of_fit(drawn, posterior)
+
+
+CASES = [
+    (tp.LDA(2, 0.5, 0.5), 4),
+    (tp.LDA(2, 0.01, 0.01), 3),
+    (tp.LDA(3, [0.01, 0.3, 2.0], [0.01, 1.0, 0.1]), 2),
+    (tp.LDA(2, 1.0, 0.01), 16),
+]
+
+
+@pytest.mark.parametrize(("model", "block_size"), [*CASES, (tp.LDA(3, 0.1, 0.1), 1)])
+def test_sweeps_keep_the_posterior_of_the_program(model, block_size):
+    assert invariance_p_value(model, block_size) > LEVEL
+
+
+@pytest.mark.parametrize(("model", "block_size"), CASES)
+def test_the_same_check_fails_without_the_correction(model, block_size, monkeypatch):
+    monkeypatch.setattr(block, "least_ratio", lambda *_: jnp.inf)
+    assert invariance_p_value(model, block_size) < 1e-12
+
+
+def test_chains_reach_the_posterior_from_one_fixed_start():
+    model = tp.LDA(2, [0.3, 0.7], 0.2)
+    starts = np.zeros((NUM_CHAINS, DATA.num_tokens), int)
+    drawn = final_states(starts, Layout(DATA, 2, 3), kernel_priors(*model.priors(3)), 100)
+    assert goodness_of_fit(drawn, softmax(oracles.program_log_joint(model, DATA))) > LEVEL
+
+
+@pytest.mark.parametrize("phi_given", [False, True])
+@pytest.mark.parametrize("theta_given", [False, True])
+def test_priors_may_differ_by_cell_and_parameters_may_be_given(theta_given, phi_given):
+    rng = np.random.default_rng(2)
+    alpha, eta = rng.uniform(0.05, 1, (3, 2)), rng.uniform(0.05, 1, (3, 2))
+    posterior = oracles.urn_posterior(DATA.doc, DATA.word, alpha, eta, theta_given, phi_given)
+    layout = Layout(DATA, 2, 4)
+    zeros = layout.zeros._replace(doc=None) if theta_given else layout.zeros
+    zeros = zeros._replace(word=None, total=None) if phi_given else zeros
+    total = native.pad_topics(eta.sum(0)).at[2:].set(1)
+    priors = block.Priors(native.pad_topics(alpha), native.pad_topics(eta), total)
+    drawn = final_states(posterior_draws(posterior, 2), layout, priors, 10, zeros)
+    assert goodness_of_fit(drawn, posterior) > LEVEL
+
+
+@jax.jit
+def bound_and_ratio(m, priors, tokens, new, old):
+    per_total = 1 / (m.total + priors.total)
+    logs = [block.log_weight(m, per_total, priors, tokens, z) for z in (new, old)]
+    return block.least_ratio(m, per_total, tokens, new, old, 8), jnp.exp(logs[0] - logs[1])
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([2, 10, 200]))
+def test_the_shortcut_never_accepts_what_the_full_test_would_reject(seed, rows):
+    rng = np.random.default_rng(seed)
+    tokens = block.Tokens(*rng.integers(rows, size=(2, 8)), rng.binomial(1, 0.9, 8))
+    m = block.Counts(*rng.poisson(0.5, (2, 200 * 8)), rng.poisson(rng.uniform(0, 300), 8))
+    new, old = rng.integers(rng.integers(1, 4), size=8), rng.integers(8, size=8)
+    priors = kernel_priors(np.full(8, 0.1), np.full(200, 0.01))
+    bound, ratio = bound_and_ratio(m, priors, tokens, new, old)
+    assert bound <= ratio * (1 + 1e-6)
+
+
+def test_no_token_is_stuck_when_every_short_document_is_duplicated():
+    headlines = np.random.default_rng(0).integers(8000, size=(2048, 5))  # most words are rare
+    words = np.tile(headlines, (2, 1))  # each copy starts exactly eight lanes after its original
+    data = tp.Data(4096, 8000, np.repeat(np.arange(4096), 5), words.ravel())
+    chain = Chain(Layout(data, 20, 16), 0, 0)
+    priors = kernel_priors(*tp.LDA(20, 0.1, 0.01).priors(8000))
+    accepted = 0
+    for until in range(10, 210, 10):
+        info = chain.advance(priors, until)
+        accepted += np.stack([np.roll(info.accepted, offset) for offset in info.offsets])
+    assert accepted.min() / 200 > 0.5
+
+
+def test_counts_past_two_to_the_24_still_count():
+    size = 2**24 + 2**16
+    same = np.zeros(size, np.int32)
+    chain = Chain(Layout(tp.Data(1, 1, same, same), 2, None), 0, 0)
+    chain.assign(np.zeros(chain.state.z.shape, np.int32))
+    chain.advance(kernel_priors(np.array([1.0, 2000.0]), np.ones(1)), 1)
+    truth = np.bincount(np.ravel(chain.state.z), minlength=8)
+    assert truth[0] > 2**24
+    assert truth[1] > 0
+    for table in chain.state.counts:
+        np.testing.assert_array_equal(table, truth)
+
+
+def test_the_tables_are_not_copied_at_each_step():
+    layout = Layout(tp.Data(300, 700, np.arange(9000) % 300, np.arange(9000) % 700), 20, 16)
+    chain, priors = Chain(layout, 0, 0), kernel_priors(np.ones(20), np.ones(700))
+    lowered = jax.jit(sweep.sweeps, donate_argnums=0).lower(
+        chain.state, layout.tokens, priors, chain.key, 0, 1
+    )
+    on_tables = [
+        line for line in lowered.compile().as_text().split("\n") if " = u16[16800]" in line
+    ]
+    assert on_tables
+    assert not [line for line in on_tables if " copy(" in line]
