@@ -1,8 +1,18 @@
 """The public corpora that experiments use. docs/performance.md says where to get them."""
 
+import re
 from functools import cached_property
 
+import numpy as np
+
 import topicplate as tp
+
+RETRIEVAL = {  # documents, queries, judgements, and the judgements' column of documents
+    "MED": ("MED.ALL", "MED.QRY", "MED.REL", 2),
+    "CRAN": ("cran.all.1400", "cran.qry", "cranqrel", 1),
+    "CACM": ("cacm.all", "query.text", "qrels.text", 1),
+    "CISI": ("CISI.ALL", "CISI.QRY", "CISI.REL", 1),
+}
 
 
 class Corpora:
@@ -29,3 +39,34 @@ class Corpora:
 
     def both(self):
         return {"AP": self.ap, "20NG": self.newsgroups}.items()
+
+    def retrieval(self, name):
+        """A SMART collection: its corpus, its judged queries, and which documents are relevant."""
+        documents, queries, judgements, column = RETRIEVAL[name]
+        folder = self.folder / "retrieval" / name.lower()
+        corpus = tp.Corpus.from_texts(read_smart(folder / documents), min_df=2)
+        queries = read_smart(folder / queries)
+        pairs = np.loadtxt(folder / judgements)
+        pairs = pairs[pairs[:, 2] >= 0][:, [0, column]].astype(int) - 1  # CRAN has a grade of -1
+        relevant = np.zeros((len(queries), len(corpus)), bool)
+        relevant[*pairs.T] = True
+        judged = np.flatnonzero(relevant.any(1))
+        return corpus, [queries[i] for i in judged], relevant[judged]
+
+
+def read_smart(path):
+    """Each record's title and abstract."""
+    records = re.split(r"^\.I .*\n", path.read_text(), flags=re.MULTILINE)[1:]
+    field = re.compile(r"^\.[TW] *\n(.*?)(?=^\.[A-Z] *$|\Z)", re.MULTILINE | re.DOTALL)
+    return [" ".join(field.findall(record)) for record in records]
+
+
+def nine_point_precision(scores, relevant):
+    """Interpolated precision in percent, averaged over recalls of 10% to 90% and over queries."""
+    averages = []
+    for row, truth in zip(scores, relevant, strict=True):
+        ranks = 1 + np.flatnonzero(truth[np.argsort(-row, kind="stable")])
+        found = np.arange(1, len(ranks) + 1)
+        precision = found / ranks
+        averages.append([precision[10 * found >= n * len(ranks)].max() for n in range(1, 10)])
+    return 100 * np.mean(averages)

@@ -32,3 +32,10 @@ def texts():
 @pytest.fixture(scope="session")
 def themed_fit(texts):
     return tp.fit(tp.LDA(3), tp.Corpus.from_texts(texts))
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """Enough tokens to recover five topics."""
+    model = tp.LDA(5, 0.2, 0.05)
+    return tp.simulate(model, num_documents=500, document_length=60, vocabulary_size=300, seed=1)

@@ -8,17 +8,30 @@ from typing import Any
 
 _MODULES = {
     "corpus.corpus": ["Corpus"],
-    "corpus.read": ["read_corpus"],
+    "corpus.read": ["read_corpus", "read_tuples"],
     "corpus.state_of_the_union": ["state_of_the_union"],
+    "corpus.tuples": ["Tuples"],
     "diagnostics.heldout": ["perplexity"],
     "errors": ["InputError", "TopicplateWarning"],
+    "inference.cvb0": ["CVB0"],
+    "inference.em.method": ["EM"],
     "inference.gibbs": ["CollapsedGibbs"],
+    "inference.variational": ["VariationalBayes"],
+    "inference.views": ["summed_out"],
+    "models.aspect": ["AspectModel"],
     "models.data": ["Data"],
     "models.distributions": ["IndexedCategorical"],
     "models.lda": ["LDA"],
+    "models.plsa": ["PLSA"],
     "models.simulate": ["simulate"],
-    "results.fit": ["Fit", "load"],
+    "models.unigrams": ["MixtureOfUnigrams", "Unigram"],
+    "results.aspects": ["AspectFit", "Aspects"],
+    "results.fit": ["Fit"],
     "results.fitting": ["fit"],
+    "results.loading": ["load"],
+    "results.lsa": ["lsa"],
+    "results.search": ["search"],
+    "results.space": ["LatentSpace"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

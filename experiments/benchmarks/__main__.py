@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import topicplate as tp
-from experiments.benchmarks import gibbs
+from experiments.benchmarks import classical, gibbs
 from experiments.corpora import Corpora
 
 BENCHMARKS = {
@@ -13,6 +13,12 @@ BENCHMARKS = {
     "chains": gibbs.chains,
     "quality": gibbs.quality,
     "memory": gibbs.memory,
+    "em": classical.em,
+    "variational": classical.variational,
+    "cvb0": classical.cvb0,
+    "transform": classical.transform,
+    "svd": classical.svd,
+    "retrieval": classical.retrieval,
 }
 
 if __name__ == "__main__":

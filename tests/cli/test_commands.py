@@ -52,6 +52,7 @@ def test_users_text_stays_text(run):
         ("fit missing.csv --topics 2", "missing.csv does not exist"),
         ("fit docs.csv --topics 2 --out docs.csv", "overwrite the input"),
         ("fit docs.csv --topics 2 --out nowhere/m.tp", "no folder"),
+        ("fit docs.csv -k 2 --model plsa --alpha 1", "--alpha does not apply to PLSA"),
         ("topics docs.csv", "not a topicplate model"),
         ("topics missing.tp", "missing.tp"),
         ("transform themes.tp docs.csv --out themes.tp", "overwrite the input"),
@@ -61,3 +62,22 @@ def test_bad_input_exits_with_2_and_one_message(run, line, cause):
     result = run(line)
     assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
     assert cause in result.err
+
+
+@pytest.mark.parametrize(
+    "choice",
+    ["--model plsa", "--model lsa", "--model mixture --chains 4", "--method vb", "--method cvb0"],
+)
+def test_every_model_is_fitted_saved_and_searched(run, choice):
+    assert run(f"fit docs.csv -k 3 --out m.tp {choice}").code == 0
+    assert len(run("transform m.tp docs.csv").out.splitlines()) == 61
+    hits = json.loads(run("search docs.csv violin --model m.tp --top 20 --json").out)[0]["hits"]
+    assert {hit["id"] for hit in hits} == {f"d{i}" for i in range(2, 60, 3)}
+
+
+def test_the_aspect_model_reads_a_table_of_tuples(run):
+    Path("tags.csv").write_text("User;film;tag;n\nann;Up;fun;9\nbob;Heat;grim;5\n")
+    result = run(
+        "fit tags.csv -k 2 --model aspect --columns user,film,tag --weight-column n --words 3"
+    )
+    assert "64.3%  user=ann film=Up tag=fun" in result.out

@@ -8,6 +8,7 @@ from typer import Option
 
 import topicplate as tp
 from topicplate.cli import options
+from topicplate.cli.choices import METHODS, MODELS, build_method, build_model, refuse_flags
 from topicplate.cli.options import given
 from topicplate.cli.output import check_destination
 from topicplate.cli.topics import print_topics
@@ -21,7 +22,10 @@ def fit(
     file: options.CorpusFile,
     topics: options.Topics,
     out: Annotated[Path | None, Option(help="Where to save the model.")] = None,
-    model: Annotated[str, Option(help="The model: lda.")] = "lda",
+    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}, lsa.")] = "lda",
+    method: Annotated[
+        str | None, Option(help=f"One of {', '.join(METHODS)}; by default, the model's best.")
+    ] = None,
     format: options.Format = None,
     text_column: options.TextColumn = None,
     id_column: options.IdColumn = None,
@@ -35,9 +39,16 @@ def fit(
     max_words: Annotated[int | None, Option(help="Keep this many frequent words.")] = None,
     alpha: Annotated[float | None, Option(help="Fix the prior on documents' topics.")] = None,
     eta: Annotated[float | None, Option(help="Fix the prior on topics' words.")] = None,
-    chains: Annotated[int | None, Option(help="The number of chains.")] = None,
+    smoothing: Annotated[float | None, Option(help="The count added to each word.")] = None,
+    weighting: Annotated[str | None, Option(help="LSA's: tfidf, logentropy or count.")] = None,
+    columns: Annotated[str | None, Option(help="The aspect model's columns: a,b,c.")] = None,
+    weight_column: Annotated[str | None, Option(help="The aspect model's weights.")] = None,
+    chains: Annotated[int | None, Option(help="The number of chains or restarts.")] = None,
     warmup: Annotated[int | None, Option(help="Sweeps before any is kept.")] = None,
     samples: Annotated[int | None, Option(help="Sweeps after the warm-up.")] = None,
+    max_iter: Annotated[int | None, Option(help="The most iterations of an optimiser.")] = None,
+    temperature: Annotated[float | None, Option(help="Fix EM's temperature; 1 is plain.")] = None,
+    batch_size: Annotated[int | None, Option(help="Documents in a minibatch.")] = None,
     seed: options.Seed = 0,
     words: options.Words = 10,
     json: options.Json = False,
@@ -45,12 +56,32 @@ def fit(
     """Fit a model to documents, and print its topics."""
     reading = options.reading(locals())
     check_destination(out, file, vocabulary, Path(stop_words) if stop_words else None)
-    require_choice("--model", model, ["lda"])
-    program = tp.LDA(topics, alpha, eta)
-    method = tp.CollapsedGibbs(**given(num_chains=chains, num_warmup=warmup, num_samples=samples))
+    require_choice("--model", model, [*MODELS, "lsa"])
+    priors = {"alpha": alpha, "eta": eta, "smoothing": smoothing}
+    run = {"chains": chains, "warmup": warmup, "samples": samples, "max_iter": max_iter}
+    run_flags = run | {"temperature": temperature, "batch_size": batch_size}
     limits = given(min_df=_limit(min_df), max_df=_limit(max_df), max_words=max_words)
-    corpus = tp.read_corpus(file, **reading, **limits, **_stop_words(stop_words))
-    result = tp.fit(program, corpus, method, seed=seed)
+    if model == "lsa":
+        refuse_flags(model, method=method, **priors, **run_flags)
+    else:
+        refuse_flags(model, weighting=weighting)
+        program = build_model(model, topics=topics, **priors)
+        inference = build_method(method, program, **run_flags)
+
+    if model == "aspect":
+        refuse_flags(model, text_column=text_column, stop_words=stop_words, **limits)
+        kinds = [name.strip() for name in columns.split(",")] if columns else None
+        corpus = tp.read_tuples(
+            file, columns=kinds, weight=weight_column, format=format, encoding=encoding
+        )
+    else:
+        refuse_flags(model, columns=columns, weight_column=weight_column)
+        corpus = tp.read_corpus(file, **reading, **limits, **_stop_words(stop_words))
+
+    if model == "lsa":
+        result = tp.lsa(corpus, topics, weighting=weighting)
+    else:
+        result = tp.fit(program, corpus, inference, seed=seed)
     if out is not None:
         result.save(out)
     print(corpus, file=sys.stderr)

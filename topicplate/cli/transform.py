@@ -22,12 +22,14 @@ def transform(
     encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
-    """Write each document's topic proportions under a saved model."""
+    """Write each document's topic proportions, or LSA coordinates, under a saved model."""
     reading = options.reading(locals())
     if json and out is not None:
         raise InputError("--json prints to standard output and --out writes CSV; choose one")
     check_destination(out, model, file, vocabulary)
     result = tp.load(model)
+    if not hasattr(result, "transform"):
+        raise InputError(f"{model} is an aspect model, which takes tuples, not documents")
     corpus = tp.read_corpus(file, **reading)
     rows = zip(corpus.ids, result.transform(corpus).tolist(), strict=True)
     if json:

@@ -1,5 +1,6 @@
 """The corpus: counts of words in documents, with what is known about both."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -92,13 +93,19 @@ class Corpus:
         **limits: Any,
     ) -> "Corpus":
         """Take a sparse or dense table of documents by words. `limits` go to `filter`."""
+        corpus = cls._from_matrix(matrix, vocabulary, ids, metadata, signed=False)
+        return corpus.filter(**limits) if limits else corpus
+
+    @classmethod
+    def _from_matrix(
+        cls, matrix: Any, vocabulary: Any, ids: Any, metadata: Any, signed: bool
+    ) -> "Corpus":
         if isinstance(matrix, pd.DataFrame):
             vocabulary = matrix.columns if vocabulary is None else vocabulary
             ids = matrix.index if ids is None else ids
-        counts = checked_matrix(matrix)
+        counts = checked_matrix(matrix, signed=signed)
         words = _checked_vocabulary(vocabulary, counts.shape[1])
-        corpus = cls(counts, words, *_checked_documents(counts.shape[0], ids, metadata))
-        return corpus.filter(**limits) if limits else corpus
+        return cls(counts, words, *_checked_documents(counts.shape[0], ids, metadata))
 
     @classmethod
     def _from_texts(
@@ -143,6 +150,13 @@ class Corpus:
     @property
     def empty_documents(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.counts.indptr) == 0)
+
+    def digest(self) -> str:
+        """A fingerprint of the counts, by which a fit knows its training documents."""
+        digest = hashlib.sha256()
+        for part in self.counts.indptr, self.counts.indices, self.counts.data:
+            digest.update(part.astype(np.float64))
+        return digest.hexdigest()
 
     def split(self, test_share: float = 0.1, *, seed: int = 0) -> tuple["Corpus", "Corpus"]:
         """Deal the documents at random into (train, test), each in its original order."""

@@ -13,12 +13,15 @@ from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError
 
 
-def as_corpus(documents: Any) -> Corpus:
-    """Take a corpus as it is; read a matrix, texts or token lists with the default settings."""
+def as_corpus(documents: Any, *, signed: bool = False) -> Corpus:
+    """Take a corpus as it is; read a matrix, texts or token lists with the default settings.
+
+    Only a linear method may ask for a `signed` matrix, whose entries can be negative.
+    """
     if isinstance(documents, Corpus):
         return documents
-    if _is_matrix(documents):
-        return Corpus.from_counts(documents)
+    if is_matrix(documents):
+        return Corpus._from_matrix(documents, None, None, None, signed)
     if isinstance(documents, str) or not isinstance(documents, Iterable):
         raise InputError(
             f"expected a Corpus, not one {type(documents).__name__}; read_corpus reads a file"
@@ -34,21 +37,25 @@ def as_corpus(documents: Any) -> Corpus:
 
 
 def read_like(
-    documents: Any, vocabulary: tuple[str, ...], preprocessing: Preprocessing | None
+    documents: Any,
+    vocabulary: tuple[str, ...],
+    preprocessing: Preprocessing | None,
+    *,
+    signed: bool = False,
 ) -> Corpus:
     """Read documents with a model's preprocessing, keeping the words that it does not know."""
-    if not isinstance(documents, Corpus) and not _is_matrix(documents):
+    if not isinstance(documents, Corpus) and not is_matrix(documents):
         documents = [documents] if isinstance(documents, str) else list(documents)
         if _are_texts(documents):
             return _retokenise(documents, None, None, vocabulary, preprocessing)
-    corpus = as_corpus(documents)
+    corpus = as_corpus(documents, signed=signed)
     if corpus.vocabulary == vocabulary:
         return corpus
     if corpus.texts is not None:  # its own frequency limits may have dropped the model's words
         return _retokenise(corpus.texts, corpus.ids, corpus.metadata, vocabulary, preprocessing)
     width = len(corpus.vocabulary)
     unnamed = corpus.tokens is None and corpus.vocabulary == numbered(width)
-    if unnamed and (_is_matrix(documents) or not all(map(str.isdigit, vocabulary))):
+    if unnamed and (is_matrix(documents) or not all(map(str.isdigit, vocabulary))):
         if width != len(vocabulary):
             raise InputError(
                 f"the counts have {width:,} unnamed columns and the model has "
@@ -73,7 +80,7 @@ def _retokenise(
     return Corpus._from_texts(texts, preprocessing, ids, metadata)
 
 
-def _is_matrix(documents: Any) -> bool:
+def is_matrix(documents: Any) -> bool:
     is_dense = isinstance(documents, np.ndarray) and documents.dtype.kind in "biuf"
     return is_dense or sp.issparse(documents) or isinstance(documents, pd.DataFrame)
 

@@ -1,6 +1,7 @@
 """Reading a corpus from a file or a folder."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from topicplate.corpus.formats.delimited import parse_delimited
 from topicplate.corpus.formats.folder import read_folder
 from topicplate.corpus.formats.json_records import parse_json, parse_json_lines
 from topicplate.corpus.formats.ldac import parse_ldac
-from topicplate.corpus.formats.records import TEXT_NAMES, Documents, pick_columns
+from topicplate.corpus.formats.records import TEXT_NAMES, Documents, find_column, pick_columns
+from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError, require_choice
 from topicplate.files import PathLike, read_text, uncompressed_name
 
@@ -53,10 +55,27 @@ def read_corpus(
         counts = parse_ldac(path, read_text(path, encoding), None if words is None else len(words))
         return Corpus.from_counts(counts, words, **options)
     else:
-        documents = _read_table(path, format, text_column, id_column, encoding)
+        documents = _read_documents(path, format, text_column, id_column, encoding)
     return Corpus.from_texts(
         documents.texts, ids=documents.ids, metadata=documents.metadata, **options
     )
+
+
+def read_tuples(
+    path: PathLike,
+    *,
+    columns: Sequence[str] | None = None,
+    weight: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Tuples:
+    """Read a table of tuples for the aspect model. See `Tuples.from_table`."""
+    path = Path(path)
+    names = [*(columns or []), *([weight] if weight else [])]
+    table = _read_table(path, format or _format_of(path), names, encoding)
+    table = table.rename(columns={find_column(path, table, [name], True): name for name in names})
+    table = table.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
+    return Tuples.from_table(table, columns=columns, weight=weight)
 
 
 def _format_of(path: Path) -> str:
@@ -70,18 +89,24 @@ def _format_of(path: Path) -> str:
     )
 
 
-def _read_table(
+def _read_documents(
     path: Path, format: str, text_column: str | None, id_column: str | None, encoding: str | None
 ) -> Documents:
-    require_choice("format", format, SUFFIXES)
-    text = read_text(path, encoding)
-    if format != "csv":
-        parse = parse_json if format == "json" else parse_json_lines
-        return pick_columns(path, parse(path, text), text_column, id_column)
-    table = parse_delimited(path, text, [text_column] if text_column else TEXT_NAMES)
+    table = _read_table(path, format, [text_column] if text_column else TEXT_NAMES, encoding)
     texts, ids, metadata = pick_columns(path, table, text_column, id_column)
-    assert metadata is not None
-    return Documents(texts, ids, metadata.apply(_numbers_where_plain))
+    if format == "csv" and metadata is not None:
+        metadata = metadata.apply(_numbers_where_plain)
+    return Documents(texts, ids, metadata)
+
+
+def _read_table(
+    path: Path, format: str, known_names: Sequence[str], encoding: str | None
+) -> pd.DataFrame:
+    require_choice("the format of a table", format, ("csv", "json", "jsonl"))
+    text = read_text(path, encoding)
+    if format == "csv":
+        return parse_delimited(path, text, known_names)
+    return (parse_json if format == "json" else parse_json_lines)(path, text)
 
 
 def _numbers_where_plain(column: pd.Series) -> pd.Series:

@@ -16,7 +16,11 @@ def perplexity(fit: Fit, documents: Any, *, seed: int = 0) -> float:
     is scored. Words outside the model's vocabulary are left out.
     """
     require_seed(seed)
-    counts = fit.read(documents).with_vocabulary(fit.vocabulary).counts
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"{type(fit).__name__} gives documents no probabilities, so it has no perplexity"
+        )
+    counts = fit.known_words(documents).counts
     seen, unseen = hold_out(counts, 0.5, np.random.default_rng(seed))
     if unseen.nnz == 0:
         raise InputError("the documents have too few words that the model knows to hold any out")

@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 
-from topicplate.inference.dirichlet import Occupied, log_rising, log_rising_by_group
+from topicplate.inference.dirichlet import Occupied, learn, log_rising, log_rising_by_group
+from topicplate.models.lda import LDA
 
 MATCHING_WORDS = 1000  # the most frequent words are enough to tell topics apart
 
@@ -27,6 +28,19 @@ class Draw(NamedTuple):
             + log_rising_by_group(eta, self.word.row, self.word.size)
             - log_rising(eta.sum(), self.totals)
         )
+
+    def learn(
+        self, model: LDA, alpha: np.ndarray, eta: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Update the priors that the model leaves unset: alpha by topic, eta as one number."""
+        if model.alpha is None:
+            alpha = learn(alpha, self.doc.topic, self.doc.size, self.lengths)
+        if model.eta is None:
+            one_group = np.zeros_like(self.word.row)
+            eta = np.full(
+                len(eta), learn(eta[:1], one_group, self.word.size, self.totals, len(eta))
+            )
+        return alpha, eta
 
 
 class PosteriorMean:

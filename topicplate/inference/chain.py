@@ -9,6 +9,7 @@ from topicplate.inference.assignments import Draw
 from topicplate.inference.dirichlet import Occupied
 from topicplate.inference.kernels import native, sweep
 from topicplate.inference.kernels.block import Counts, Priors
+from topicplate.models.concentration import compact
 from topicplate.models.data import Data
 
 MAX_INDEX = 2**31 - 1
@@ -33,9 +34,8 @@ def require_capacity(counts: sp.csr_array, num_topics: int, num_chains: int) -> 
 
 def kernel_priors(alpha: np.ndarray, eta: np.ndarray) -> Priors:
     """Lay out alpha (K,) and eta (V,) for the kernel."""
-    by_word = eta[:1] if (eta == eta[0]).all() else eta
     total = np.full(native.padded(len(alpha)), eta.sum(), np.float32)
-    word = by_word[:, None].astype(np.float32)
+    word = compact(eta).reshape(-1, 1).astype(np.float32)
     return Priors(native.pad_topics(alpha[None]), *jax.device_put((word, total)))
 
 

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
-from topicplate.models.concentration import SMALLEST
+from topicplate.models.concentration import LARGEST, SMALLEST
 
 # A weak Gamma(1.1, 1) hyperprior keeps a learned concentration off zero and infinity, where the
 # likelihood alone would take it for an unused topic or a tiny corpus.
@@ -25,6 +26,11 @@ class Occupied(NamedTuple):
         cell = np.flatnonzero(flat_table != 0)
         row = cell // columns
         return cls(row, cell - row * columns, flat_table[cell].astype(np.int64))
+
+
+def log_normaliser(prior: np.ndarray) -> float:
+    """The constant of a Dirichlet's log density."""
+    return float(gammaln(prior.sum()) - gammaln(prior).sum())
 
 
 def log_rising(prior: np.ndarray | float, count: np.ndarray) -> float:
@@ -57,6 +63,21 @@ def learn(
         gain = np.bincount(group, gains, len(prior))
         prior = np.maximum((prior * gain + HYPER_SHAPE - 1) / (cost + HYPER_RATE), SMALLEST)
     return prior
+
+
+def maximise(prior: np.ndarray, mean_log: np.ndarray, copies: int = 1) -> np.ndarray:
+    """The concentration that best explains points whose logarithms average `mean_log`.
+
+    The search starts from `prior` and only climbs. `copies` is as in `learn`.
+    """
+
+    def loss(log_prior: np.ndarray) -> tuple[float, np.ndarray]:
+        a = np.exp(log_prior)
+        value = gammaln(copies * a.sum()) / copies - gammaln(a).sum() + a @ mean_log
+        return -value, -a * (digamma(copies * a.sum()) - digamma(a) + mean_log)
+
+    bounds = [np.log([SMALLEST, LARGEST])] * len(prior)
+    return np.exp(minimize(loss, np.log(prior), jac=True, bounds=bounds).x)
 
 
 def _distinct(group: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -7,14 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 from jax import Array, lax
 
+from topicplate.inference.em import mixture
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import (
     Cells,
     blocks_needed,
     likelihood_and_gradient,
-    pack,
 )
-from topicplate.inference.method import threads
+from topicplate.inference.method import Estimate, threads
+from topicplate.inference.table import padded_cells, round_up
 
 # These are fixed, so that a document's result does not depend on which others come with it.
 ITERATIONS = 50
@@ -23,20 +24,32 @@ BATCH = 1024
 
 
 class FoldIn:
-    """Iterates θ_d ∝ α + (expected counts of d), which approximates the posterior mean."""
+    """Iterates θ_d ∝ pseudo-counts + expected counts of d, tempered as the fit was.
 
-    def __init__(self, topic_word: np.ndarray, alpha: np.ndarray) -> None:
-        self.num_topics = len(topic_word)
+    Pseudo-counts of α approximate the posterior mean, and those of α - 1 find the mode.
+    """
+
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate, self.topic_word = estimate, estimate.chain_topic_word[estimate.best_chain]
+        self.temperature = float(estimate.parameters.get("temperature", 1))
         # Only a word's relative weights matter, and scaled to one they cannot underflow.
-        self.scale = np.maximum(topic_word.max(0), np.finfo(np.float64).tiny)
-        self.phi = native.pad_topics((topic_word / self.scale).T)
-        self.alpha = native.pad_topics(alpha)
+        self.scale = np.maximum(self.topic_word.max(0), np.finfo(np.float64).tiny)
+        self.phi = native.pad_topics((self.topic_word / self.scale).T)
+        self.tempered_phi = self.phi if self.temperature == 1 else self.phi**self.temperature
 
     def __call__(self, counts: sp.csr_array) -> np.ndarray:
-        def infer(cells: Cells, _: slice, rows: int) -> Array:
-            return _iterate(cells, self.phi, self.alpha, rows)
+        parameters = self.estimate.parameters
+        if self.estimate.summary == "membership":
+            state = mixture.State(parameters["pi"], self.topic_word.T)
+            return mixture.responsibilities(counts, state)[1]
+        alpha = parameters["alpha"]
+        pseudo = native.pad_topics(alpha - 1 if self.estimate.summary == "mode" else alpha)
 
-        theta = _in_batches(infer, counts)[:, : self.num_topics]
+        def infer(cells: Cells, _: slice, rows: int) -> Array:
+            return _iterate(cells, self.tempered_phi, pseudo, rows, self.temperature)
+
+        theta = _in_batches(infer, counts)[:, : len(alpha)]
+        theta[(np.diff(counts.indptr) == 0) | ~theta.any(1)] = alpha
         return theta / theta.sum(1, keepdims=True)
 
     def log_likelihood(self, counts: sp.csr_array, theta: np.ndarray) -> np.ndarray:
@@ -54,31 +67,26 @@ def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array
     batches = [slice(start, start + BATCH) for start in range(0, counts.shape[0], BATCH)]
     # Sizes are rounded up coarsely, so that few of them are ever compiled.
     sizes = np.diff(counts.indptr)
-    rows = _round_up(len(sizes[:BATCH]), 4)
-    capacity = _round_up(max(blocks_needed(sizes[batch], SEGMENT_SIZE) for batch in batches), 64)
+    rows = round_up(len(sizes[:BATCH]), 4)
+    blocks = max(blocks_needed(sizes[batch], SEGMENT_SIZE) for batch in batches)
 
     def run(documents: slice) -> np.ndarray:
         part = counts[documents]
-        cells = pack(part.indptr, part.indices, part.data, SEGMENT_SIZE, capacity)
+        cells = padded_cells(part, SEGMENT_SIZE, blocks)
         return np.asarray(task(cells, documents, rows))[: part.shape[0]]
 
     with threads() as pool:
         return np.concatenate(list(pool.map(run, batches)), dtype=np.float64)
 
 
-def _round_up(size: int, smallest: int) -> int:
-    while smallest < size:
-        smallest *= 4
-    return smallest
-
-
-@native.jit(static_argnames="rows")
-def _iterate(cells: Cells, phi: Array, alpha: Array, rows: int) -> Array:
+@native.jit(static_argnames=("rows", "temperature"))
+def _iterate(cells: Cells, phi: Array, pseudo: Array, rows: int, temperature: float) -> Array:
     def update(_: Array, theta: Array) -> Array:
         # The expected counts do not depend on theta's scale, so it is normalised only at the end.
-        return alpha + theta * likelihood_and_gradient(cells, theta, phi)[1]
+        theta = theta if temperature == 1 else jnp.exp(temperature * jnp.log(theta))
+        return pseudo + theta * likelihood_and_gradient(cells, theta, phi)[1]
 
-    return lax.fori_loop(0, ITERATIONS, update, jnp.tile(jnp.sign(alpha), (rows, 1)))
+    return lax.fori_loop(0, ITERATIONS, update, jnp.ones((rows, len(pseudo)), jnp.float32))
 
 
 @native.jit()

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from topicplate.corpus.corpus import Corpus
-from topicplate.errors import InputError, require_integer, require_number, warn
-from topicplate.inference import dirichlet
+from topicplate.errors import require_integer, require_number, warn
 from topicplate.inference.assignments import Draw, PosteriorMean
 from topicplate.inference.chain import Chain, Layout, kernel_priors, require_capacity
 from topicplate.inference.kernels.block import MAX_BLOCK_SIZE
-from topicplate.inference.method import Estimate, Model, Report, threads
+from topicplate.inference.method import Estimate, Model, Report, refuse, threads
+from topicplate.models.concentration import compact
 from topicplate.models.data import Data
 from topicplate.models.lda import LDA
 
@@ -46,7 +46,7 @@ class CollapsedGibbs:
 
     def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
         if type(model) is not LDA:
-            raise InputError(f"CollapsedGibbs was derived for LDA, not for {model!r}")
+            refuse(self, model)
         corpus.require_whole_counts("CollapsedGibbs")
         require_capacity(corpus.counts, model.num_topics, self.num_chains)
         layout = Layout(Data.from_corpus(corpus), model.num_topics, self.block_size)
@@ -70,7 +70,7 @@ class CollapsedGibbs:
                 list(pool.map(observe or _Run.warm, runs))
                 if learning and stop == max(learning):
                     _share_priors(runs, model)
-        return _estimate(runs, model)
+        return _estimate(runs)
 
 
 class _Run:
@@ -95,14 +95,7 @@ class _Run:
         return draw
 
     def learn(self) -> None:
-        draw, alpha, eta = self.warm(), self.alpha, self.eta
-        if self.model.alpha is None:
-            alpha = dirichlet.learn(alpha, draw.doc.topic, draw.doc.size, draw.lengths)
-        if self.model.eta is None:
-            one_group = np.zeros_like(draw.word.row)
-            shared = dirichlet.learn(eta[:1], one_group, draw.word.size, draw.totals, len(eta))
-            eta = np.full(len(eta), shared)
-        self.set_priors(alpha, eta)
+        self.set_priors(*self.warm().learn(self.model, self.alpha, self.eta))
 
     def keep(self) -> None:
         if self.mean is None:
@@ -128,18 +121,17 @@ def _share_priors(runs: list[_Run], model: LDA) -> None:
         run.set_priors(alpha, eta)
 
 
-def _estimate(runs: list[_Run], model: LDA) -> Estimate:
+def _estimate(runs: list[_Run]) -> Estimate:
     traces = {name: np.array([run.traces[name] for run in runs]) for name in runs[0].traces}
     means = [run.mean for run in runs if run.mean]
     best = int(traces["log_joint"].mean(1).argmax())
-    eta = runs[best].eta
     return Estimate(
         chain_topic_word=np.stack([mean.topic_word() for mean in means]),
         best_chain=best,
         doc_topic=means[best].doc_topic(),
         parameters={
             "alpha": means[best].mean_alpha(),
-            "eta": eta if isinstance(model.eta, tuple) else np.array(eta[0]),
+            "eta": compact(runs[best].eta),
         },
         traces=traces,
     )

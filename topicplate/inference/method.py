@@ -4,15 +4,19 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from itertools import count
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import numpy as np
+
+from topicplate.errors import InputError
 
 if TYPE_CHECKING:
     from topicplate.corpus.corpus import Corpus
 
 type Model = Callable[[Any], None]
-type Report = Callable[[int, int], None]  # called with the steps done and the steps in all
+type Report = Callable[[int, int | None], None]  # the steps done, and in all if that is known
+type Tick = Callable[[], None]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,10 +29,30 @@ class Estimate:
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # priors and global sites
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, steps)
     converged: bool | None = None  # None for a sampler, which has no stopping rule
+    summary: str = "mean"  # what doc_topic holds: a posterior "mean", "mode" or "membership"
 
 
 class Method(Protocol):
     def run(self, model: Any, corpus: "Corpus", seed: int, report: Report) -> Estimate: ...
+
+
+def best_method(model: Model) -> str:
+    """The name of the method that suits a model best."""
+    by_em = ("PLSA", "AspectModel", "Unigram", "MixtureOfUnigrams")
+    return "EM" if type(model).__name__ in by_em else "CollapsedGibbs"
+
+
+def refuse(method: Method, model: Model) -> NoReturn:
+    name = getattr(model, "__name__", type(model).__name__)
+    raise InputError(
+        f"{type(method).__name__} was not derived for {name}; use {best_method(model)}"
+    )
+
+
+def counter(report: Report) -> Tick:
+    """Report steps one by one, for a method that cannot know how many it will take."""
+    steps = count(1)
+    return lambda: report(next(steps), None)
 
 
 def num_cores() -> int:

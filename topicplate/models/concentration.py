@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_number
 
 type Concentration = float | Sequence[float] | np.ndarray | None
 
@@ -44,3 +44,24 @@ def expand(name: str, value: Concentration, size: int, default: float) -> np.nda
     if array.ndim and len(array) != size:
         raise InputError(f"{name} has {len(array):,} entries where {size:,} are needed")
     return np.full(size, array)
+
+
+def compact(vector: np.ndarray) -> np.ndarray:
+    """One number in place of a vector whose entries are all equal."""
+    return np.array(vector[0]) if (vector == vector[0]).all() else vector
+
+
+def check_smoothing(smoothing: float | None) -> None:
+    if smoothing is not None:
+        require_number("smoothing", smoothing, 0, LARGEST)
+
+
+def pseudo_count(smoothing: float | None, weight: Any, default: float = 0.01) -> Any:
+    """What a smoothed model adds to each count.
+
+    Unset, it is `default`; scaled down with the weights if they average under one, so that it
+    does not drown a table of probabilities.
+    """
+    if smoothing is not None:
+        return smoothing
+    return default if weight is None else default * weight.mean().clip(max=1)

@@ -13,13 +13,17 @@ from topicplate.corpus.counting import rows_of
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Data:
-    """Token i is word `word[i]` of document `doc[i]`. `word` is None when simulating."""
+    """Token i is word `word[i]` of document `doc[i]`. `word` is None when simulating.
+
+    With a `weight`, token i stands for that many: only a view with z summed out takes those.
+    """
 
     num_documents: int = field(metadata={"static": True})
     vocabulary_size: int = field(metadata={"static": True})
     doc: Any
     word: Any = None
     covariates: dict[str, Any] = field(default_factory=dict)
+    weight: Any = None
 
     @property
     def num_tokens(self) -> int:
@@ -33,3 +37,11 @@ class Data:
         doc = np.repeat(rows_of(counts), counts.data)
         word = np.repeat(counts.indices.astype(np.int32), counts.data)
         return cls(len(corpus), len(corpus.vocabulary), doc, word)
+
+    @classmethod
+    def from_cells(cls, corpus: Corpus) -> "Data":
+        """One weighted token for each non-zero count."""
+        counts = corpus.counts
+        word = counts.indices.astype(np.int32)
+        weight = counts.data.astype(np.float64)
+        return cls(len(corpus), len(corpus.vocabulary), rows_of(counts), word, weight=weight)

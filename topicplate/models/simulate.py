@@ -56,6 +56,8 @@ def simulate(
         return {name: site["value"] for name, site in trace.items() if site["type"] in kinds}
 
     sites = jax.tree.map(np.array, run(jax.random.key(seed), data))
-    tokens = Tokens(sites["w"], np.concatenate([[0], np.cumsum(lengths)]))
+    doc = sites.get("d", data.doc)  # a model may draw the documents too
+    offsets = np.concatenate([[0], np.cumsum(np.bincount(doc, minlength=num_documents))])
+    tokens = Tokens(sites["w"][np.argsort(doc, kind="stable")], offsets)
     corpus = Corpus.from_counts(tokens.count(vocabulary_size))
     return Simulation(replace(corpus, tokens=tokens), sites)

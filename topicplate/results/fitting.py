@@ -3,10 +3,14 @@
 from typing import Any
 
 from topicplate.corpus.matching import as_corpus
+from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError, require_seed
-from topicplate.inference.gibbs import CollapsedGibbs
-from topicplate.inference.method import Method, Model, Report
-from topicplate.results.fit import Fit, warn_of_empty_documents
+from topicplate.inference.em.method import EM
+from topicplate.inference.method import Method, Model, Report, best_method, refuse
+from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.results.aspects import AspectFit
+from topicplate.results.base import warn_of_empty_documents
+from topicplate.results.fit import Fit
 from topicplate.results.progress import progress_bar
 from topicplate.results.settings import Settings
 
@@ -18,30 +22,40 @@ def fit(
     *,
     seed: int = 0,
     progress: bool | Report | None = None,
-) -> Fit:
-    """Fit a model by the given method, or by the one that suits it best.
+) -> Any:
+    """Fit a model by the given method, or by the one that suits it best, and return a Fit.
 
-    `corpus` is a Corpus, or texts, token lists or counts to make one from. `progress` turns the
-    bar on or off, or is a function to call with the steps done and the steps in all.
+    `corpus` is a Corpus, or texts, token lists or counts to make one from. An AspectModel takes
+    a table of tuples instead, and gives an AspectFit. `progress` turns the bar on or off, or is
+    a function to call with the steps done and, if known, the steps in all.
     """
     require_seed(seed)
     if isinstance(model, type) or not callable(model):
         raise InputError(f"the first argument must be a model, such as LDA(20); not {model!r}")
-    method = CollapsedGibbs() if method is None else method
+    method = Settings(best_method(model), {}).build() if method is None else method
     if isinstance(method, type) or not hasattr(method, "run"):
         raise InputError(f"method must be one such as CollapsedGibbs(); not {method!r}")
-    corpus = as_corpus(corpus)
-    corpus.require_words()
+    origin: dict[str, Any] = {
+        "model_settings": Settings.of(model),
+        "method_settings": Settings.of(method),
+        "seed": int(seed),
+    }
     with progress_bar(type(method).__name__, progress) as report:
+        if isinstance(model, AspectModel):
+            return AspectFit(**_fit_tuples(model, corpus, method, int(seed), report), **origin)
+        corpus = as_corpus(corpus)
+        corpus.require_words()
         estimate = method.run(model, corpus, int(seed), report)
-    warn_of_empty_documents(corpus, "no words")
-    return Fit(
-        **vars(estimate),
-        model_settings=Settings.of(model),
-        method_settings=Settings.of(method),
-        seed=int(seed),
-        vocabulary=corpus.vocabulary,
-        preprocessing=corpus.preprocessing,
-        ids=corpus.ids,
-        document_lengths=corpus.counts.sum(1),
-    )
+    warn_of_empty_documents(corpus, "get the prior mean")
+    return Fit(**vars(estimate), **origin, **Fit.remember(corpus))
+
+
+def _fit_tuples(
+    model: AspectModel, table: Any, method: Method, seed: int, report: Report
+) -> dict[str, Any]:
+    if not isinstance(method, EM):
+        refuse(method, model)
+    tuples = table if isinstance(table, Tuples) else Tuples.from_table(table)
+    state, summary = method.run_tuples(model, TupleData.from_tuples(tuples), seed, report)
+    factors = {kind: phi.T for kind, phi in zip(tuples.labels, state.phis, strict=True)}
+    return {"shares": state.pi, "factors": factors, "labels": tuples.labels, **summary}

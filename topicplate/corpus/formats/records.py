@@ -28,9 +28,9 @@ def pick_columns(
 ) -> Documents:
     if table.empty:
         raise InputError(f"{path} is empty: it has no documents")
-    id_name = _find(path, table, [id_column or "id"], required=id_column is not None)
+    id_name = find_column(path, table, [id_column or "id"], required=id_column is not None)
     wanted = [text_column] if text_column else TEXT_NAMES
-    text_name = _find(path, table, wanted, required=text_column is not None)
+    text_name = find_column(path, table, wanted, required=text_column is not None)
     if text_name is None:
         text_name = _only_prose_column(path, table)
     ids = None if id_name is None else table[id_name].fillna("").tolist()
@@ -38,7 +38,9 @@ def pick_columns(
     return Documents(table[text_name].tolist(), ids, metadata.infer_objects())
 
 
-def _find(path: Path, table: pd.DataFrame, wanted: Sequence[str], required: bool) -> str | None:
+def find_column(
+    path: Path, table: pd.DataFrame, wanted: Sequence[str], required: bool
+) -> str | None:
     names = list(table.columns)
     matches = [name for name in names if name in wanted[:1]] or [
         name for name in names if fold(name) in map(fold, wanted)

@@ -61,7 +61,7 @@ def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Arr
         probability, gradient = carry
         row, column, n = native.read_step((cells.row, cells.column, cells.weight), t)
         theta_r, phi_c = native.settle((native.take(theta, row), native.take(phi, column)))
-        p = _sum_topics(theta_r[:, None] * phi_c)
+        p = native.sum_topics(theta_r[:, None] * phi_c)
         ratio = native.settle(n / jnp.maximum(p, SMALLEST))
         first, *rest = (ratio[:, j, None] * phi_c[:, j] for j in range(n.shape[1]))
         return native.write_step(probability, t, p), native.add(gradient, row, sum(rest, first))
@@ -70,11 +70,3 @@ def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Arr
     probability, gradient = native.loop(cells.num_blocks, visit, start)
     by_segment = xlogy(cells.weight, probability).sum(-1)
     return native.add(jnp.zeros(len(theta), theta.dtype), cells.row, by_segment), gradient
-
-
-def _sum_topics(terms: Array) -> Array:
-    """`terms.sum(-1)`, several times faster."""
-    while terms.shape[-1] > 8:
-        terms = native.fold(terms, native.fold_width(terms.shape[-1]))
-    first, *rest = native.columns_of(terms.reshape(-1, 8))
-    return native.settle(sum(rest, first).reshape(terms.shape[:-1]))

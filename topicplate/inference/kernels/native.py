@@ -79,6 +79,14 @@ def columns_of(matrix: Array) -> list[Array]:
     return jnp.split(settle(matrix.T.ravel()), matrix.shape[1])
 
 
+def sum_topics(terms: Array) -> Array:
+    """`terms.sum(-1)` over a `padded` axis, several times faster."""
+    while terms.shape[-1] > 8:
+        terms = fold(terms, fold_width(terms.shape[-1]))
+    first, *rest = columns_of(terms.reshape(-1, 8))
+    return settle(sum(rest, first).reshape(terms.shape[:-1]))
+
+
 def fold_width(columns: int) -> int:
     """The width to fold that many columns to: one vector, or several for very many."""
     return 8 if columns <= 64 else 16 if columns <= 1024 else 128

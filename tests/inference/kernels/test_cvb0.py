@@ -1,0 +1,32 @@
+import jax
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.inference.chain import kernel_priors
+from topicplate.inference.kernels import cvb0
+from topicplate.inference.kernels.native import pad_topics
+from topicplate.inference.table import shards
+
+
+def test_a_pass_matches_the_equation_applied_block_by_block():
+    rng = np.random.default_rng(0)
+    cells = shards(sp.csr_array(rng.poisson(1, (12, 30))), 1)[0]
+    alpha, eta = rng.random(3), rng.random(30)
+    theta, phi = pad_topics(rng.random((12, 3))), pad_topics(rng.random((30, 3)))
+    start = cvb0.start(cells, theta, phi)
+    counts = cvb0.recount(cells, start, cvb0.Counts(theta, phi, theta[0]))
+    found, counts, _ = jax.jit(cvb0.one_pass)(cells, start, counts, kernel_priors(alpha, eta))
+
+    q, word, n = np.array(start[..., :3], float), np.array(cells.column), np.array(cells.weight)
+    doc = np.broadcast_to(np.array(cells.row)[..., None], word.shape)
+
+    def tally(rows, size):
+        return np.einsum("bsc,bsck,bscr->rk", n, q, np.eye(size)[rows])
+
+    for block in range(len(q)):
+        by_doc, by_word, w, old = tally(doc, 12), tally(word, 30), word[block], q[block]
+        new = (by_doc[doc[block]] - old + alpha) * (by_word[w] - old + eta[w, None])
+        new /= by_word.sum(0) - old + eta.sum()
+        q[block] = new / new.sum(-1, keepdims=True)
+    np.testing.assert_allclose(found[..., :3][n > 0], q[n > 0], atol=1e-5)
+    np.testing.assert_allclose(counts.word[:, :3], tally(word, 30), atol=1e-4)

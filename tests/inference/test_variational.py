@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import digamma, gammaln, logsumexp
+
+import topicplate as tp
+from tests import oracles
+
+TINY = tp.Corpus.from_counts([[2, 1, 0], [1, 0, 1], [0, 2, 1]])
+
+
+@pytest.mark.parametrize("batch_size", [None, 2])
+@pytest.mark.parametrize("model", [tp.LDA(2, 0.5, 0.5), tp.LDA(3, [0.01, 0.1, 2], [0.01, 1, 0.2])])
+def test_the_elbo_is_the_textbook_one_and_lies_below_the_evidence(model, batch_size):
+    fit = tp.fit(model, TINY, tp.VariationalBayes(20, 0, batch_size=batch_size))
+    gamma = fit.doc_topic * fit.parameters["doc_concentration"][:, None]
+    lambda_ = fit.topic_word * fit.parameters["topic_concentration"][:, None]
+    log_theta, log_phi = (digamma(q) - digamma(q.sum(1, keepdims=True)) for q in (gamma, lambda_))
+    elbo = (TINY.counts.toarray() * logsumexp(log_theta[:, :, None] + log_phi, 1)).sum()
+    for prior, table, logs in zip(
+        model.priors(3), (gamma, lambda_), (log_theta, log_phi), strict=True
+    ):
+        for q, log in zip(table, logs, strict=True):
+            elbo += gammaln(prior.sum()) - gammaln(prior).sum() + (prior - 1) @ log
+            elbo += stats.dirichlet(q).entropy()
+    assert fit.traces["elbo"][0, -1] == pytest.approx(elbo, abs=1e-3)
+    evidence = logsumexp(oracles.program_log_joint(model, tp.Data.from_corpus(TINY)))
+    assert fit.traces["elbo"].max() < evidence
+
+
+def test_with_one_topic_the_elbo_is_the_evidence():
+    model = tp.LDA(1, 1.0, 0.3)
+    evidence = oracles.program_log_joint(model, tp.Data.from_corpus(TINY))[0]
+    assert tp.fit(model, TINY, tp.VariationalBayes()).traces["elbo"][0, -1] == pytest.approx(
+        evidence, abs=1e-4
+    )
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([None, 0.001, 0.1, 3.0]), st.integers(2, 8))
+def test_the_batch_elbo_never_falls(seed, prior, num_topics):
+    pattern = np.random.default_rng(0).random((12, 20)) < 0.4
+    counts = np.random.default_rng(seed).geometric(0.3, pattern.shape) * pattern
+    method = tp.VariationalBayes(25, 0, num_warmup=seed % 3)
+    trace = tp.fit(tp.LDA(num_topics, prior, prior), counts, method, seed=seed).traces["elbo"][0]
+    assert np.diff(trace).min() > -1e-5 * abs(trace).max()  # float32 rounding
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        tp.VariationalBayes(num_restarts=4),
+        tp.VariationalBayes(num_restarts=4, batch_size=64),
+        tp.CVB0(num_restarts=4),
+    ],
+    ids=["batch", "minibatch", "cvb0"],
+)
+def test_topics_are_recovered(simulated, method):
+    fit = tp.fit(tp.LDA(5), simulated.corpus, method)
+    assert fit.converged
+    assert oracles.matched_distances(fit.topic_word, simulated.topic_word).max() < 0.15
+
+
+@pytest.mark.parametrize("method", [tp.VariationalBayes(), tp.CVB0()], ids=["batch", "cvb0"])
+@pytest.mark.parametrize("prior", [0.02, 0.5])
+def test_learned_priors_end_nearer_the_truth_than_their_start(method, prior):
+    corpus, _ = tp.simulate(
+        tp.LDA(3, prior, prior), num_documents=500, document_length=100, vocabulary_size=300
+    )
+    fit = tp.fit(tp.LDA(3), corpus, method)
+    halfway = abs(np.log(0.1 / prior)) / 2
+    assert abs(np.log(np.append(fit.alpha, fit.eta) / prior)).max() < halfway
+
+
+def test_cvb0_says_what_it_needs_before_it_runs_out_of_memory():
+    with pytest.raises(tp.InputError, match=r"CVB0 needs about [\d,.]+ GB"):
+        tp.fit(tp.LDA(2**20), np.ones((1000, 1000)), tp.CVB0())

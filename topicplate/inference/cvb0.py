@@ -1,0 +1,106 @@
+"""CVB0 for LDA."""
+
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.errors import require_memory
+from topicplate.inference.ascent import ascend, check_stopping_rule, summarise
+from topicplate.inference.assignments import Draw
+from topicplate.inference.chain import kernel_priors
+from topicplate.inference.dirichlet import Occupied
+from topicplate.inference.kernels import cvb0, native
+from topicplate.inference.kernels.expected_counts import Cells
+from topicplate.inference.method import Estimate, Model, Report, counter, refuse
+from topicplate.inference.starts import random_start
+from topicplate.inference.table import require_capacity, shards, total
+from topicplate.models.concentration import compact
+from topicplate.models.lda import LDA
+
+RECOUNT_EVERY = 10
+LEARN_AT = (20, 30, 40, 50)  # the passes after which unset priors are updated
+
+_start = native.jit()(cvb0.start)
+_recount = native.jit(donate_argnums=2)(cvb0.recount)
+_one_pass = native.jit(donate_argnums=(1, 2))(cvb0.one_pass)
+
+
+@dataclass(frozen=True)
+class CVB0:
+    """Approximate, and often the best fit for the time. It holds K numbers per non-zero count.
+
+    Passes go on until the leave-one-out log likelihood changes by under `tol` per token.
+    """
+
+    max_iter: int = 300
+    tol: float = 2e-4
+    num_restarts: int = 1
+
+    def __post_init__(self) -> None:
+        check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
+
+    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
+        if type(model) is not LDA:
+            refuse(self, model)
+        corpus.require_whole_counts("CVB0")
+        counts, tick = corpus.counts, counter(report)
+        cells, columns = shards(counts, 1)[0], native.padded(int(model.num_topics))
+        size = columns * (4 * cells.weight.size + 40 * sum(counts.shape))
+        require_memory("CVB0", size, "CollapsedGibbs and VariationalBayes need far less")
+        require_capacity(sum(counts.shape), counts.data, model.num_topics, self.num_restarts)
+        ascents, means = [], []
+        for rng in np.random.default_rng(seed).spawn(self.num_restarts):
+            run = _Run(model, counts, cells, rng)
+            ascents.append(ascend(run.step, None, self.max_iter, self.tol * counts.sum(), tick))
+            means.append(run.finish())
+        summary = summarise(ascents, "leave_one_out", self.tol)
+        _, doc_topic, parameters = means[summary["best_chain"]]
+        topic_words = np.stack([mean[0] for mean in means])
+        return Estimate(
+            **summary, chain_topic_word=topic_words, doc_topic=doc_topic, parameters=parameters
+        )
+
+
+class _Run:
+    """Holds its own state, which is too large to keep twice."""
+
+    def __init__(self, model: LDA, counts: sp.csr_array, cells: Cells, rng: np.random.Generator):
+        self.model, self.cells, self.rng, self.lengths = model, cells, rng, counts.sum(1)
+        self.alpha, self.eta = model.priors(counts.shape[1])
+        theta, phi = map(native.pad_topics, random_start(counts, model.num_topics, rng))
+        self.q, self.num_passes = _start(cells, theta, phi), 0
+        self.counts = cvb0.Counts(theta, phi, jax.device_put(np.zeros(phi.shape[1], np.float32)))
+
+    def step(self, _: None) -> tuple[float, None]:
+        if self.num_passes % RECOUNT_EVERY == 0:
+            self.counts = _recount(self.cells, self.q, self.counts)
+        if self.num_passes in LEARN_AT and None in (self.model.alpha, self.model.eta):
+            self.alpha, self.eta = self._rounded().learn(self.model, self.alpha, self.eta)
+        priors = kernel_priors(self.alpha, self.eta)
+        self.q, self.counts, score = _one_pass(self.cells, self.q, self.counts, priors)
+        self.num_passes += 1
+        lengths = self.lengths[self.lengths > 0]
+        return total(score) - total(lengths * np.log(lengths - 1 + self.alpha.sum())), None
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """Free q, and return `topic_word`, `doc_topic` and the priors."""
+        self.counts = _recount(self.cells, self.q, self.counts)
+        del self.q
+        theta, phi = (
+            table + prior
+            for table, prior in zip(self._tables(), (self.alpha, self.eta[:, None]), strict=True)
+        )
+        parameters = {"alpha": self.alpha, "eta": compact(self.eta)}
+        return (phi / phi.sum(0)).T, theta / theta.sum(1, keepdims=True), parameters
+
+    def _tables(self) -> list[np.ndarray]:
+        return [np.array(table)[:, : self.model.num_topics] for table in self.counts[:2]]
+
+    def _rounded(self) -> Draw:
+        """Whole counts with the expected ones as their means. Fractions would look too smooth."""
+        doc, word = ((n + self.rng.random(n.shape)).astype(np.int64) for n in self._tables())
+        cells = [Occupied.of(table.ravel(), table.shape[1]) for table in (doc, word)]
+        return Draw(cells[0], cells[1], doc.sum(1), word.sum(0))

@@ -1,0 +1,1 @@
+"""Expectation-maximisation: the method, and the two steps of each kind of model."""

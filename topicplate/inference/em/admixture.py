@@ -1,0 +1,94 @@
+"""EM for PLSA and LDA, in which P(w|d) = Σ_k θ_dk φ_kw.
+
+E-step:     q(k | d, w) ∝ (θ_dk φ_kw)^β
+M-step:     θ_dk ∝ Σ_w n_dw q + α_k - 1,    φ_kw ∝ Σ_d n_dw q + η_w - 1
+objective:  (1/β) Σ_dw n_dw log Σ_k (θ_dk φ_kw)^β + log p(θ) + log p(φ)
+
+At temperature β = 1 the objective is the log joint density. No step lowers it at any β.
+"""
+
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+from jax import Array
+
+from topicplate.inference.dirichlet import log_normaliser
+from topicplate.inference.kernels import native
+from topicplate.inference.starts import Weights
+from topicplate.inference.table import Table, total
+
+
+class State(NamedTuple):
+    theta: Array  # (D, K)
+    phi: Array  # (V, K)
+
+
+class PseudoCounts(NamedTuple):
+    doc: Array  # (K,) α - 1
+    word: Array  # (V, 1) η - 1
+    prior_mean: Array  # (K,) for documents with no words; 0 for padded topics
+    is_empty: Array  # (D, 1)
+
+
+class Admixture:
+    def __init__(
+        self, counts: sp.csr_array, doc_extra: np.ndarray, word_extra: np.ndarray, pool: Executor
+    ) -> None:
+        """`doc_extra` (K,) is α - 1 and `word_extra` (V,) is η - 1."""
+        self.table, self.num_topics = Table(counts, pool), len(doc_extra)
+        alpha, is_empty = 1 + doc_extra, np.diff(counts.indptr) == 0
+        self.pseudo = PseudoCounts(
+            native.pad_topics(doc_extra),
+            jax.device_put(word_extra[:, None].astype(np.float32)),
+            native.pad_topics(alpha / alpha.sum()),
+            jax.device_put(is_empty[:, None]),
+        )
+        self.constant = counts.shape[0] * log_normaliser(alpha)
+        self.constant += self.num_topics * log_normaliser(1 + word_extra)
+
+    def start(self, weights: Weights) -> State:
+        theta, phi = weights
+        theta = theta / theta.sum(1, keepdims=True)
+        theta[np.ravel(self.pseudo.is_empty)] = np.asarray(self.pseudo.prior_mean)[
+            : self.num_topics
+        ]
+        return State(native.pad_topics(theta), native.pad_topics(phi / phi.sum(0, np.float64)))
+
+    def step(self, state: State, temperature: float = 1) -> tuple[float, State]:
+        weights = state if temperature == 1 else _temper(state, np.float32(temperature))
+        log_likelihood, *counts = self.table.expect(*weights)
+        following, log_priors = _maximise(state, *counts, self.pseudo)
+        return log_likelihood / temperature + sum(map(total, log_priors)) + self.constant, following
+
+    def read(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """`doc_topic` and `topic_word`."""
+        theta, phi = (np.asarray(a)[:, : self.num_topics].astype(np.float64) for a in state)
+        return theta / theta.sum(1, keepdims=True), (phi / phi.sum(0)).T
+
+
+@native.jit()
+def _temper(state: State, temperature: Array) -> State:
+    return State(*(jnp.exp(temperature * jnp.log(weights)) for weights in state))
+
+
+@native.jit(donate_argnums=(1, 2))
+def _maximise(
+    old: State, doc_counts: Array, word_counts: Array, pseudo: PseudoCounts
+) -> tuple[State, list[Array]]:
+    """The M-step, and the terms of the old state's log prior."""
+    is_real = pseudo.prior_mean > 0
+    theta = doc_counts + pseudo.doc
+    mass = native.sum_topics(theta)[:, None]
+    theta = jnp.where(pseudo.is_empty | (mass == 0), pseudo.prior_mean, theta / mass)
+    phi = word_counts + pseudo.word * is_real
+    mass = phi.sum(0)
+    phi = jnp.where(mass > 0, phi / mass, old.phi)  # a topic that lost every word stays as it was
+    log_priors = [
+        native.sum_topics(jnp.where(is_real & (extra > 0), extra * jnp.log(weights), 0))
+        for extra, weights in ((pseudo.doc, old.theta), (pseudo.word, old.phi))
+    ]
+    return State(theta, phi), log_priors

@@ -1,0 +1,174 @@
+"""Expectation-maximisation, to a maximum of the likelihood or of the posterior density."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import gammaln, xlogy
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.errors import InputError, require_choice, require_number
+from topicplate.inference.ascent import Ascent, ascend, check_stopping_rule, summarise
+from topicplate.inference.em import tempering
+from topicplate.inference.em.admixture import Admixture
+from topicplate.inference.em.aspect import Aspect
+from topicplate.inference.em.mixture import Mixture
+from topicplate.inference.method import Estimate, Model, Report, counter, refuse, threads
+from topicplate.inference.starts import STARTS, Weights
+from topicplate.inference.table import require_capacity
+from topicplate.models import concentration, unigrams
+from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.models.lda import LDA
+from topicplate.models.plsa import PLSA
+from topicplate.models.unigrams import MixtureOfUnigrams, Unigram
+
+MAP_ALPHA, MAP_ETA = 1.1, 1.01  # for LDA's unset priors, which EM does not learn
+
+
+@dataclass(frozen=True)
+class EM:
+    """Iterate until the objective gains under `tol` per token, or `max_iter` times.
+
+    `temperature` is Hofmann's β: 1 for plain EM, less to smooth the E-step, or "auto" to choose
+    it against held-out tokens. Unset, it is "auto" for PLSA on enough whole counts, and else 1.
+    `init` is "random" or "svd".
+    """
+
+    max_iter: int = 500
+    tol: float = 1e-4
+    temperature: float | str | None = None
+    num_restarts: int = 1
+    init: str = "random"
+
+    def __post_init__(self) -> None:
+        check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
+        require_choice("init", self.init, STARTS)
+        if self.temperature not in (None, "auto"):
+            require_number('temperature, unless "auto",', self.temperature, 0.01, 1)
+
+    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
+        if type(model) not in (PLSA, LDA, Unigram, MixtureOfUnigrams):
+            refuse(self, model)
+        counts, num_topics = corpus.counts, model.num_topics  # type: ignore[attr-defined]
+        require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts)
+        starts = (STARTS[self.init](counts, num_topics, rng) for rng in self._generators(seed))
+        if isinstance(model, PLSA | LDA):
+            return self._run_admixture(model, counts, starts, seed, report)
+        return self._run_mixture(model, counts, starts, report)  # type: ignore[arg-type]
+
+    def run_tuples(
+        self, model: AspectModel, data: TupleData, seed: int, report: Report
+    ) -> tuple[Any, dict[str, Any]]:
+        """Return the best restart's state, and the summary of all."""
+        if self.init != "random":
+            raise InputError("a table of tuples has no SVD: the aspect model starts at random")
+        require_capacity(sum(data.sizes), data.weight, model.num_topics, self.num_restarts)
+        smoothing = concentration.pseudo_count(model.smoothing, data.weight)
+        problem, tick = Aspect(data, model.num_topics, smoothing), counter(report)
+        ascents = [
+            self._ascend(problem, problem.start(rng), self._fixed(), data.weight.sum(), tick)
+            for rng in self._generators(seed)
+        ]
+        summary = summarise(ascents, "objective", self.tol)
+        return ascents[summary["best_chain"]].state, summary
+
+    def _run_admixture(
+        self,
+        model: PLSA | LDA,
+        counts: sp.csr_array,
+        starts: Iterable[Weights],
+        seed: int,
+        report: Report,
+    ) -> Estimate:
+        extras, tick = _pseudo_counts(model, counts), counter(report)
+        by_default = self.temperature is None and isinstance(model, PLSA) and model.num_topics > 1
+        searching = self.temperature == "auto" or (by_default and tempering.can_choose(counts))
+        if searching and not tempering.can_choose(counts):
+            raise InputError(
+                f"choosing a temperature takes {tempering.FEWEST_TOKENS:,} tokens or more, in "
+                "whole counts; give it as a number"
+            )
+        with threads() as pool:
+            problem = Admixture(counts, *extras, pool)
+            if searching:
+                search = tempering.Search(counts, extras, np.random.default_rng(seed), pool)
+            if isinstance(model, PLSA):
+                problem.constant += _log_density_of_documents(model, counts)
+            ascents: list[Ascent[Any]] = []
+            temperature = 0.0 if searching else self._fixed()
+            for start in starts:
+                if searching:
+                    # Later restarts keep the first one's choice, so that objectives compare.
+                    chosen, state = search.run(start, tick, lowest=temperature)
+                    temperature = temperature or chosen
+                else:
+                    state = problem.start(start)
+                ascents.append(self._ascend(problem, state, temperature, counts.sum(), tick))
+        parameters = {"alpha": 1 + extras[0], "eta": concentration.compact(1 + extras[1])}
+        parameters["temperature"] = np.array(temperature)
+        return Estimate(**self._results(problem, ascents), parameters=parameters, summary="mode")
+
+    def _run_mixture(
+        self,
+        model: Unigram | MixtureOfUnigrams,
+        counts: sp.csr_array,
+        starts: Iterable[Weights],
+        report: Report,
+    ) -> Estimate:
+        smoothing = concentration.pseudo_count(model.smoothing, counts.data, unigrams.SMOOTHING)
+        problem, tick = Mixture(counts, model.num_topics, smoothing), counter(report)
+        ascents = [
+            self._ascend(problem, problem.start(start), self._fixed(), counts.sum(), tick)
+            for start in starts
+        ]
+        results = self._results(problem, ascents)
+        parameters = {"pi": ascents[results["best_chain"]].state.pi}
+        return Estimate(**results, parameters=parameters, summary="membership")
+
+    def _generators(self, seed: int) -> list[np.random.Generator]:
+        return np.random.default_rng(seed).spawn(self.num_restarts)
+
+    def _fixed(self) -> float:
+        if self.temperature == "auto":
+            raise InputError("only PLSA and LDA choose their temperature; give it as a number")
+        return float(self.temperature or 1)
+
+    def _ascend(
+        self, problem: Any, state: Any, temperature: float, num_tokens: float, tick: Any
+    ) -> Ascent[Any]:
+        step = partial(problem.step, temperature=temperature)
+        return ascend(step, state, self.max_iter, self.tol * num_tokens, tick)
+
+    def _results(self, problem: Admixture | Mixture, ascents: list[Ascent[Any]]) -> dict[str, Any]:
+        summary = summarise(ascents, "objective", self.tol)
+        doc_topics, topic_words = zip(*(problem.read(a.state) for a in ascents), strict=True)
+        doc_topic = doc_topics[summary["best_chain"]]
+        return {**summary, "doc_topic": doc_topic, "chain_topic_word": np.stack(topic_words)}
+
+
+def _pseudo_counts(model: PLSA | LDA, counts: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """α - 1 and η - 1."""
+    num_words = counts.shape[1]
+    if isinstance(model, PLSA):
+        smoothing = concentration.pseudo_count(model.smoothing, counts.data)
+        return np.zeros(model.num_topics), np.full(num_words, smoothing, np.float64)
+    alpha = concentration.expand("alpha", model.alpha, model.num_topics, MAP_ALPHA)
+    eta = concentration.expand("eta", model.eta, num_words, MAP_ETA)
+    if min(alpha.min(), eta.min()) < 1:
+        raise InputError(
+            "EM needs alpha and eta of at least 1: below that the density has no maximum. "
+            "CollapsedGibbs and VariationalBayes take any"
+        )
+    return alpha - 1, eta - 1
+
+
+def _log_density_of_documents(model: PLSA, counts: sp.csr_array) -> float:
+    """What PLSA adds to the admixture's objective: log P(d) at its maximum, and flat priors."""
+    lengths, topics = counts.sum(1), model.num_topics
+    priors = gammaln(len(lengths))
+    if model.factorisation == "symmetric":  # K rows of P(d|z) and one P(z), not D rows of P(z|d)
+        priors = topics * priors + (1 - len(lengths)) * gammaln(topics)
+    return xlogy(lengths, lengths / lengths.sum()).sum() + priors

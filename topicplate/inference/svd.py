@@ -1,0 +1,55 @@
+"""Truncated singular value decomposition, accurate by default."""
+
+from contextlib import suppress
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator, svds
+
+from topicplate.errors import require_memory
+
+type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+SMALL_CELLS = 250_000
+TOLERANCE = 1e-7
+
+
+def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
+    """Return U (rows, rank), the singular values in falling order, and Vᵀ (rank, columns).
+
+    Signs are fixed: the largest entry of each row of Vᵀ is positive.
+    """
+    matrix, (rows, columns) = matrix.astype(np.float64, copy=False), matrix.shape
+    require_memory("the SVD", 8 * 12 * rank * (rows + columns), "use fewer topics")
+    if rows * columns <= SMALL_CELLS or 3 * rank >= min(rows, columns):
+        left, values, right = scipy.linalg.svd(matrix.toarray(), full_matrices=False)
+    else:
+        left, values, right = _iterative_svd(matrix, rank)
+    order = np.argsort(-values, kind="stable")[:rank]
+    left, values, right = left[:, order], values[order], right[order]
+    # Rounded, so that entries equal but for noise always give the same sign.
+    signs = np.sign(right[np.arange(rank), abs(right).round(9).argmax(1)])
+    return left * signs, values, right * signs[:, None]
+
+
+def _iterative_svd(matrix: sp.csr_array, rank: int) -> Factors:
+    scale = abs(matrix.data).max()
+    narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+    parts = matrix.data / scale, matrix.indices.astype(narrow), matrix.indptr.astype(narrow)
+    forward = sp.csr_array(parts, matrix.shape)
+    backward = forward.T.tocsr()
+    operator = LinearOperator(matrix.shape, forward.dot, backward.dot, forward.dot, np.float64)
+    # PROPACK is the faster, but fails on a matrix of low rank, sometimes in silence.
+    with suppress(np.linalg.LinAlgError):
+        left, values, right = svds(operator, rank, solver="propack", rng=0)
+        probe = np.random.default_rng(0).normal(size=rank)
+        errors = (
+            (forward @ (probe @ right) - left @ (probe * values)) / values.max(),
+            (backward @ (left @ probe) - (probe * values) @ right) / values.max(),
+            right @ (probe @ right) - probe,
+        )
+        if all(np.linalg.norm(error) < TOLERANCE * np.linalg.norm(probe) for error in errors):
+            return left, scale * values, right
+    left, values, right = svds(forward, rank, solver="arpack", rng=0)
+    return left, scale * values, right

@@ -1,0 +1,118 @@
+"""A table of counts, laid out for repeated E-steps on all cores."""
+
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse as sp
+from jax import Array
+
+from topicplate.errors import InputError, require_memory
+from topicplate.inference import method
+from topicplate.inference.kernels import native
+from topicplate.inference.kernels.expected_counts import (
+    Cells,
+    blocks_needed,
+    likelihood_and_gradient,
+    pack,
+)
+
+CELLS_PER_SHARD = 100_000  # fewer are not worth another thread
+
+
+class Expectation(NamedTuple):
+    log_likelihood: float
+    doc_counts: Array  # (D, K)
+    word_counts: Array  # (V, K)
+
+
+class Table:
+    """Documents and words are each dealt into shards, and every shard is a task for a core.
+
+    A row lies within one shard, so the result does not depend on how many there are.
+    """
+
+    def __init__(self, counts: sp.csr_array, pool: Executor) -> None:
+        self.pool = pool
+        num_shards = min(-(-method.num_cores() // 2), 1 + counts.nnz // CELLS_PER_SHARD)
+        self.docs, self.words = (shards(table, num_shards) for table in (counts, counts.T.tocsr()))
+
+    def expect(self, theta: Array, phi: Array) -> Expectation:
+        """The E-step for document weights (D, K) and word weights (V, K)."""
+        tasks = [
+            [
+                self.pool.submit(_run_shard, cells, own, other, np.int32(n), len(side), score)
+                for n, cells in enumerate(side)
+            ]
+            for side, own, other, score in (
+                (self.docs, theta, phi, True),
+                (self.words, phi, theta, False),
+            )
+        ]
+        by_doc, by_word = ([task.result() for task in side] for side in tasks)
+        return Expectation(
+            sum(total(likelihood) for likelihood, _ in by_doc),
+            _join([counts for _, counts in by_doc], len(theta)),
+            _join([counts for _, counts in by_word], len(phi)),
+        )
+
+
+def shards(counts: sp.csr_array, num_shards: int) -> list[Cells]:
+    """Shard n holds rows n, n + num_shards, ... All have one shape, so they compile once."""
+    parts = [counts[n::num_shards] for n in range(num_shards)] if num_shards > 1 else [counts]
+    mean_size = counts.nnz / counts.shape[0]
+    segment_size = 16 if mean_size >= 24 else 8 if mean_size >= 8 else 4  # padding against overhead
+    capacity = max(blocks_needed(np.diff(part.indptr), segment_size) for part in parts)
+    return [pack(part.indptr, part.indices, part.data, segment_size, capacity) for part in parts]
+
+
+def padded_cells(counts: sp.csr_array, segment_size: int, blocks: int | None = None) -> Cells:
+    """Lay out a table with room to spare, so that tables of similar size share compiled code."""
+    blocks = blocks_needed(np.diff(counts.indptr), segment_size) if blocks is None else blocks
+    return pack(counts.indptr, counts.indices, counts.data, segment_size, round_up(blocks, 64))
+
+
+def round_up(size: int, smallest: int) -> int:
+    while smallest < size:
+        smallest *= 4
+    return smallest
+
+
+def total(values: Array) -> float:
+    """Sum in double precision: objectives are compared to more digits than float32 holds."""
+    return float(np.asarray(values).sum(dtype=np.float64))
+
+
+def require_capacity(num_rows: int, weights: np.ndarray, num_topics: int, copies: int = 1) -> None:
+    """Refuse weights that float32 cannot carry, or tables that memory cannot hold."""
+    if weights.max() < 1e-10 or weights.max() > 1e10:
+        raise InputError(
+            f"the largest weight is {weights.max():g}; rescale so that it lies from 1e-10 to 1e10"
+        )
+    size = 50 * len(weights) + (40 + 8 * copies) * num_rows * native.padded(int(num_topics))
+    require_memory("this fit", size, "use fewer topics or words")
+
+
+def _run_shard(*arguments: object) -> tuple[Array, Array]:
+    return jax.block_until_ready(_expect_shard(*arguments))
+
+
+@native.jit(static_argnames=("num_shards", "score"))
+def _expect_shard(
+    cells: Cells, own: Array, other: Array, number: Array, num_shards: int, score: bool
+) -> tuple[Array | None, Array]:
+    if num_shards > 1:
+        own = own.at[number + jnp.arange(0, len(own), num_shards)].get(mode="clip")
+    likelihood, gradient = likelihood_and_gradient(cells, own, other)
+    return likelihood if score else None, own * gradient
+
+
+def _join(parts: list[Array], num_rows: int) -> Array:
+    return parts[0] if len(parts) == 1 else _interleave(parts, num_rows)
+
+
+@native.jit(static_argnames="num_rows")
+def _interleave(parts: list[Array], num_rows: int) -> Array:
+    return jnp.stack(parts, 1).reshape(-1, parts[0].shape[1])[:num_rows]

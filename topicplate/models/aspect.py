@@ -1,0 +1,53 @@
+"""The aspect model for any number of kinds of entity."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from numpyro import plate, sample
+from numpyro.distributions import Categorical, Dirichlet
+
+from topicplate.corpus.tuples import Tuples
+from topicplate.errors import require_integer
+from topicplate.models.concentration import check_smoothing, pseudo_count
+from topicplate.models.distributions import IndexedCategorical
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class TupleData:
+    """Row i of `entities` is a tuple seen `weight[i]` times. Kind m has `sizes[m]` entities."""
+
+    sizes: tuple[int, ...] = field(metadata={"static": True})
+    entities: Any
+    weight: Any
+
+    @classmethod
+    def from_tuples(cls, tuples: Tuples) -> "TupleData":
+        return cls(tuple(map(len, tuples.labels.values())), tuples.entities, tuples.weight)
+
+
+@dataclass(frozen=True)
+class AspectModel:
+    """P(x_1, ..., x_M) = Σ_z P(z) Π_m P(x_m|z). `smoothing` is added to each entity's count."""
+
+    num_topics: int
+    smoothing: float | None = None
+
+    def __call__(self, data: TupleData) -> None:
+        eta = 1 + pseudo_count(self.smoothing, data.weight)
+        pi = sample("pi", Dirichlet(jnp.ones(self.num_topics)))
+        with plate("topics", self.num_topics):
+            phis = [
+                sample(f"phi_{m}", Dirichlet(jnp.full(size, eta)))
+                for m, size in enumerate(data.sizes)
+            ]
+        with plate("tokens", len(data.entities)):
+            z = sample("z", Categorical(pi))
+            for m, phi in enumerate(phis):
+                sample(f"x_{m}", IndexedCategorical(phi, z), obs=data.entities[:, m])
+
+    def __post_init__(self) -> None:
+        require_integer("num_topics", self.num_topics, 1)
+        check_smoothing(self.smoothing)

@@ -1,0 +1,186 @@
+"""What a program's trace says about it: its sites, their plates and what depends on what."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+from numpyro import handlers
+from numpyro.distributions import Dirichlet, Distribution, ExpandedDistribution
+from numpyro.ops.provenance import eval_provenance
+from numpyro.primitives import Messenger
+
+from topicplate.errors import InputError
+from topicplate.models.data import Data
+
+type Values = Mapping[str, Any]
+type Trace = dict[str, dict[str, Any]]
+
+KINDS = ("sample", "deterministic", "param")
+DOC, WORD, COVARIATE = "data.doc", "data.word", "data.covariates."
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    kind: str
+    shape: tuple[int, ...]
+    plates: tuple[str, ...]
+    is_observed: bool = False
+    is_discrete: bool = False
+    is_dirichlet: bool = False
+    parents: frozenset[str] = frozenset()  # sites, and DOC, WORD or COVARIATE + a column
+
+    @property
+    def is_latent(self) -> bool:
+        return self.kind == "sample" and not self.is_observed
+
+
+class fix(Messenger):
+    """Give sample and param sites these values, whether or not they are observed."""
+
+    def __init__(self, fn: Callable[..., Any], values: Values) -> None:
+        self.values = values
+        super().__init__(fn)
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] in ("sample", "param") and msg["name"] in self.values:
+            msg["value"] = self.values[msg["name"]]
+
+
+def run(model: Callable[..., Any], data: Any, values: Values, key: Any = None) -> Trace:
+    """Trace a program at these values, unseen by any handler outside. `key` draws the rest."""
+    program = fix(model, values)
+    with handlers.block():
+        trace = handlers.trace(program if key is None else handlers.seed(program, key))
+        return {name: site for name, site in trace.get_trace(data).items() if site["type"] in KINDS}
+
+
+def log_prob(site: dict[str, Any]) -> jax.Array:
+    value = site["fn"].log_prob(site["value"])
+    return value if site["scale"] is None else site["scale"] * value
+
+
+def concentration_of(site: dict[str, Any]) -> jax.Array | None:
+    """A plain Dirichlet site's concentration, before plates broadcast it; None for any other."""
+    fn: Distribution = site["fn"]
+    while isinstance(fn, ExpandedDistribution):
+        fn = fn.base_dist
+    return fn.concentration if type(fn) is Dirichlet else None
+
+
+def read_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
+    """Describe every site, in the order of the program. Nothing is computed."""
+    sites: dict[str, Site] = {}
+
+    def survey(data: Any) -> dict[str, Any]:
+        trace = run(model, data, {}, jax.random.key(0))
+        sites.update({name: _describe(site) for name, site in trace.items()})
+        return {name: site["value"] for name, site in trace.items()}
+
+    inputs = jax.eval_shape(survey, data)
+    if isinstance(data, Data):
+        inputs |= {COVARIATE + name: column for name, column in data.covariates.items()}
+        inputs |= {DOC: data.doc, WORD: data.word}
+
+    def outputs(**inputs: Any) -> dict[str, Any]:
+        given = data
+        if isinstance(data, Data):
+            covariates = {name: inputs[COVARIATE + name] for name in data.covariates}
+            given = replace(data, doc=inputs[DOC], word=inputs[WORD], covariates=covariates)
+        with handlers.block(), _cut(inputs) as cut:
+            trace = handlers.trace(fix(model, inputs)).get_trace(given)
+        samples = (site for site in trace.values() if site["type"] == "sample")
+        return cut.computed | {site["name"]: log_prob(site) for site in samples}
+
+    provenance = eval_provenance(outputs, **inputs)
+    for name, sources in provenance.items():
+        sites[name] = replace(
+            sites[name], parents=frozenset().union(*jax.tree.leaves(sources)) - {name}
+        )
+    return sites
+
+
+def sources(sites: Mapping[str, Site], name: str) -> frozenset[str]:
+    """A site's parents, looking through deterministic sites."""
+    found: set[str] = set()
+    for parent in sites[name].parents:
+        through = parent in sites and sites[parent].kind == "deterministic"
+        found |= sources(sites, parent) if through else {parent}
+    return frozenset(found)
+
+
+def children(sites: Mapping[str, Site], name: str) -> set[str]:
+    """The sample sites whose distributions read this site."""
+    return {n for n, site in sites.items() if site.kind == "sample" and name in sources(sites, n)}
+
+
+def check_contract(sites: Mapping[str, Site], data: Data) -> None:
+    """Refuse a program that is not a topic model as we read one, naming the site at fault."""
+    for name in ("phi", "theta", "w"):
+        if name not in sites:
+            raise InputError(f"the model has no site {name!r}; its sites are {list(sites)}")
+    theta, phi, w = sites["theta"], sites["phi"], sites["w"]
+    if len(theta.shape) != 2 or theta.shape[0] != data.num_documents:
+        raise InputError(
+            f"site 'theta' must be (documents, topics) with {data.num_documents:,} documents, "
+            f"not {theta.shape}"
+        )
+    if phi.shape[-2:] != (expected := (theta.shape[1], data.vocabulary_size)) or len(phi.shape) > 3:
+        raise InputError(f"site 'phi' must be (topics, words), here {expected}; not {phi.shape}")
+    if not w.is_observed or w.plates != ("tokens",) or w.shape != (data.num_tokens,):
+        raise InputError("site 'w' must have obs=data.word, in the plate 'tokens' and no other")
+    if theta.is_latent and "documents" not in theta.plates:
+        raise InputError("site 'theta' must be drawn in the plate 'documents'")
+    for site in sites.values():
+        _check_site(site, sites)
+
+
+def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
+    name = site.name
+    if name == "z" and site.plates not in (("tokens",), ("documents",)):
+        raise InputError("site 'z' must be in the plate 'tokens' or 'documents', and no other")
+    if site.is_latent and name != "z" and (site.is_discrete or "tokens" in site.plates):
+        raise InputError(
+            f"site {name!r} is a latent that is discrete or in the plate 'tokens'; only 'z' may be"
+        )
+    if site.kind != "sample":
+        return
+    # Views run the program on other lists of tokens, where a summary of the list would change.
+    forbidden = {WORD} if "tokens" in site.plates else {WORD, DOC}
+    if read := sorted(forbidden & sources(sites, name)):
+        raise InputError(
+            f"the distribution of site {name!r} is computed from {read[0]}; work such summaries "
+            "out beforehand, and pass them as constants or covariates"
+        )
+
+
+class _cut(Messenger):
+    """Note each deterministic site's value, and pass a fresh input on in its place."""
+
+    def __init__(self, inputs: Values) -> None:
+        self.inputs, self.computed = inputs, dict[str, Any]()
+        super().__init__()
+
+    def __enter__(self) -> "_cut":
+        super().__enter__()
+        return self
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] == "deterministic":
+            self.computed[msg["name"]], msg["value"] = msg["value"], self.inputs[msg["name"]]
+
+
+def _describe(site: dict[str, Any]) -> Site:
+    plates = tuple(frame.name for frame in reversed(site.get("cond_indep_stack", [])))
+    shape = np.shape(site["value"]) if site["type"] != "param" else ()
+    described = Site(site["name"], site["type"], shape, plates)
+    if site["type"] != "sample":
+        return described
+    return replace(
+        described,
+        is_observed=site["is_observed"],
+        is_discrete=site["fn"].support.is_discrete,
+        is_dirichlet=concentration_of(site) is not None and site["scale"] is None,
+    )
