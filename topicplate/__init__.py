@@ -16,8 +16,11 @@ _MODULES = {
     "inference.cvb0": ["CVB0"],
     "inference.em.method": ["EM"],
     "inference.gibbs": ["CollapsedGibbs"],
+    "inference.programs.mcmc_kernel": ["GibbsKernel"],
+    "inference.programs.nuts": ["NUTS"],
+    "inference.programs.svi": ["SVI"],
+    "inference.programs.views": ["collapsed", "summed_out"],
     "inference.variational": ["VariationalBayes"],
-    "inference.views": ["summed_out"],
     "models.aspect": ["AspectModel"],
     "models.data": ["Data"],
     "models.distributions": ["IndexedCategorical"],
@@ -25,6 +28,7 @@ _MODULES = {
     "models.plsa": ["PLSA"],
     "models.simulate": ["simulate"],
     "models.unigrams": ["MixtureOfUnigrams", "Unigram"],
+    "report.diagram": ["render"],
     "results.aspects": ["AspectFit", "Aspects"],
     "results.fit": ["Fit"],
     "results.fitting": ["fit"],
@@ -32,6 +36,7 @@ _MODULES = {
     "results.lsa": ["lsa"],
     "results.search": ["search"],
     "results.space": ["LatentSpace"],
+    "validation.validate": ["validate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

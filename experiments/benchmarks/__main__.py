@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import topicplate as tp
-from experiments.benchmarks import classical, gibbs
+from experiments.benchmarks import classical, gibbs, programs
 from experiments.corpora import Corpora
 
 BENCHMARKS = {
@@ -19,6 +19,10 @@ BENCHMARKS = {
     "transform": classical.transform,
     "svd": classical.svd,
     "retrieval": classical.retrieval,
+    "gradient": programs.gradient,
+    "svi": programs.svi,
+    "edited": programs.edited,
+    "validate": programs.validate,
 }
 
 if __name__ == "__main__":

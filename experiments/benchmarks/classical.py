@@ -59,9 +59,11 @@ def em(corpora):
     show("EM", interleaved(contenders), "ms")
 
 
-def our_fit(counts, method):
+def our_fit(counts, method, *priors):
     warnings.simplefilter("ignore", tp.TopicplateWarning)
-    seconds, fit = timed(tp.fit, tp.LDA(K), tp.Corpus.from_counts(counts), method, progress=False)
+    seconds, fit = timed(
+        tp.fit, tp.LDA(K, *priors), tp.Corpus.from_counts(counts), method, progress=False
+    )
     return seconds, fit.topic_word
 
 

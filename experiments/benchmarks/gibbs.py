@@ -20,10 +20,10 @@ ALPHA, ETA = 0.1, 0.01
 FIRST, LAST = 40, 80  # the timed sweeps; a sparse sampler is slow before its topics form
 
 
-def our_rate(corpus, num_topics, num_chains=1):
+def our_rate(corpus, num_topics, num_chains=1, model=None):
     clock = Clock()
     method = tp.CollapsedGibbs((FIRST + LAST) // 2, (LAST - FIRST) // 2, num_chains)
-    tp.fit(tp.LDA(num_topics, ALPHA, ETA), corpus, method, progress=clock)
+    tp.fit(model or tp.LDA(num_topics, ALPHA, ETA), corpus, method, progress=clock)
     return num_chains * corpus.counts.sum() / clock.per_step(FIRST, LAST) / 1e6
 
 

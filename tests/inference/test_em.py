@@ -26,7 +26,7 @@ def weights(seed):
 
 def density(model, data, values):
     with jax.enable_x64():
-        return float(log_density(tp.summed_out(model), (data,), {}, values)[0])
+        return float(log_density(tp.summed_out(model, data), (), {}, values)[0])
 
 
 @pytest.mark.parametrize("temperature", [1, 0.7])

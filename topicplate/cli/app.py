@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from topicplate.cli import demo, fit, search, topics, transform
+from topicplate.cli import demo, fit, search, topics, transform, validate
 from topicplate.errors import InputError
 from topicplate.results.display import printable
 
@@ -17,7 +17,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, fit.fit, topics.topics, transform.transform, search.search):
+for command in (
+    demo.demo,
+    fit.fit,
+    topics.topics,
+    transform.transform,
+    search.search,
+    validate.validate,
+):
     app.command()(command)
 
 

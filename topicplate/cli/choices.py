@@ -14,7 +14,14 @@ MODELS = {
     "unigram": "Unigram",
     "aspect": "AspectModel",
 }
-METHODS = {"gibbs": "CollapsedGibbs", "em": "EM", "vb": "VariationalBayes", "cvb0": "CVB0"}
+METHODS = {
+    "gibbs": "CollapsedGibbs",
+    "em": "EM",
+    "vb": "VariationalBayes",
+    "cvb0": "CVB0",
+    "svi": "SVI",
+    "nuts": "NUTS",
+}
 FIELDS = {  # the fields that a flag may stand for, where they do not bear its name
     "topics": ("num_topics",),
     "chains": ("num_chains", "num_restarts"),

@@ -1,5 +1,6 @@
 """How well a fit predicts documents that it has not seen."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ def perplexity(fit: Fit, documents: Any, *, seed: int = 0) -> float:
         raise InputError(
             f"{type(fit).__name__} gives documents no probabilities, so it has no perplexity"
         )
-    counts = fit.known_words(documents).counts
-    seen, unseen = hold_out(counts, 0.5, np.random.default_rng(seed))
+    corpus = fit.known_words(documents)
+    seen, unseen = hold_out(corpus.counts, 0.5, np.random.default_rng(seed))
     if unseen.nnz == 0:
         raise InputError("the documents have too few words that the model knows to hold any out")
-    log_likelihood = fit.fold_in.log_likelihood(unseen, fit.fold_in(seen)).sum()
+    halves = (replace(corpus, counts=half, tokens=None, texts=None) for half in (seen, unseen))
+    log_likelihood = fit.fold_in.complete(*halves)
     return float(np.exp(-log_likelihood / unseen.sum()))

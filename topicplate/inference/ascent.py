@@ -46,9 +46,14 @@ def ascend[S](
         tick()
 
 
-def summarise(ascents: Sequence[Ascent[Any]], name: str, tol: float) -> dict[str, Any]:
-    """The fields of an estimate that say how the restarts went. Shorter traces end in NaN."""
-    best = int(np.argmax([ascent.trace[-1] for ascent in ascents]))
+def summarise(
+    ascents: Sequence[Ascent[Any]], name: str, tol: float, last: int = 1
+) -> dict[str, Any]:
+    """The fields of an estimate that say how the restarts went. Shorter traces end in NaN.
+
+    The best restart is the one whose `last` values average highest.
+    """
+    best = int(np.argmax([np.mean(ascent.trace[-last:]) for ascent in ascents]))
     traces = np.full((len(ascents), max(len(ascent.trace) for ascent in ascents)), np.nan)
     for row, ascent in zip(traces, ascents, strict=True):
         row[: len(ascent.trace)] = ascent.trace

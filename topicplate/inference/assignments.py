@@ -93,5 +93,9 @@ class PosteriorMean:
         starts = np.searchsorted(word.row, np.arange(len(self.eta) + 1))
         roots = sp.csr_array((np.sqrt(shares), word.topic, starts), self.word_shares.shape)
         overlap = roots[self.frequent].T @ np.sqrt(self.word_shares[self.frequent] / self.num_draws)
-        ties_stay = 1e-9 * np.eye(len(overlap))
-        return linear_sum_assignment(overlap + ties_stay, maximize=True)[1]
+        return best_labels(overlap)
+
+
+def best_labels(overlap: np.ndarray) -> np.ndarray:
+    """For each row's topic, the column that it is matched to. Ties keep their labels."""
+    return linear_sum_assignment(overlap + 1e-9 * np.eye(len(overlap)), maximize=True)[1]

@@ -58,13 +58,12 @@ class Chain:
     def __init__(self, layout: Layout, seed: int, number: int) -> None:
         self.layout, self.num_sweeps = layout, 0
         rng = np.random.default_rng([seed, number])
-        bits = jax.device_put(rng.integers(2**32, size=2, dtype=np.uint32))
-        self.key = jax.random.wrap_key_data(bits, impl="threefry2x32")
+        self.key = native.random_key(rng)
         self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))
 
-    def assign(self, z: np.ndarray) -> None:
+    def assign(self, z: np.ndarray, zeros: Counts | None = None) -> None:
         layout = self.layout
-        self.state = _init(z.astype(np.int32), layout.tokens, layout.zeros, layout.columns)
+        self.state = _init(z.astype(np.int32), layout.tokens, zeros or layout.zeros, layout.columns)
 
     def advance(self, priors: Priors, until: int) -> sweep.Info:
         """Sweep until `until` sweeps have been made in all."""

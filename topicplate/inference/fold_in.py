@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from jax import Array, lax
 
+from topicplate.corpus.corpus import Corpus
 from topicplate.inference.em import mixture
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import (
@@ -18,7 +19,7 @@ from topicplate.inference.method import Estimate, threads
 from topicplate.inference.table import padded_cells, round_up
 
 # These are fixed, so that a document's result does not depend on which others come with it.
-ITERATIONS = 50
+ITERATIONS = 40
 SEGMENT_SIZE = 16
 BATCH = 1024
 
@@ -37,8 +38,8 @@ class FoldIn:
         self.phi = native.pad_topics((self.topic_word / self.scale).T)
         self.tempered_phi = self.phi if self.temperature == 1 else self.phi**self.temperature
 
-    def __call__(self, counts: sp.csr_array) -> np.ndarray:
-        parameters = self.estimate.parameters
+    def __call__(self, corpus: Corpus) -> np.ndarray:
+        counts, parameters = corpus.counts, self.estimate.parameters
         if self.estimate.summary == "membership":
             state = mixture.State(parameters["pi"], self.topic_word.T)
             return mixture.responsibilities(counts, state)[1]
@@ -52,14 +53,15 @@ class FoldIn:
         theta[(np.diff(counts.indptr) == 0) | ~theta.any(1)] = alpha
         return theta / theta.sum(1, keepdims=True)
 
-    def log_likelihood(self, counts: sp.csr_array, theta: np.ndarray) -> np.ndarray:
-        """Σ_w n_dw log θ_d · φ_w for each document."""
+    def complete(self, seen: Corpus, unseen: Corpus) -> float:
+        """The log likelihood of `unseen`, given the same documents' `seen` tokens."""
+        theta, counts = self(seen), unseen.counts
 
         def score(cells: Cells, documents: slice, rows: int) -> Array:
             padding = (0, rows - len(theta[documents])), (0, 0)
             return _score(cells, native.pad_topics(np.pad(theta[documents], padding)), self.phi)
 
-        return _in_batches(score, counts) + counts @ np.log(self.scale)
+        return float(np.sum(_in_batches(score, counts) + counts @ np.log(self.scale)))
 
 
 def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array) -> np.ndarray:

@@ -1,17 +1,22 @@
-"""Collapsed Gibbs sampling for LDA."""
+"""Collapsed Gibbs sampling for LDA, and for programs edited from it."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import require_integer, require_number, warn
-from topicplate.inference.assignments import Draw, PosteriorMean
+from topicplate.inference.assignments import PosteriorMean
 from topicplate.inference.chain import Chain, Layout, kernel_priors, require_capacity
 from topicplate.inference.kernels.block import MAX_BLOCK_SIZE
-from topicplate.inference.method import Estimate, Model, Report, refuse, threads
+from topicplate.inference.method import Estimate, Model, Report, best_method, refuse, threads
+from topicplate.inference.programs.gibbs_run import ProgramRun, ProgramSampler
+from topicplate.inference.programs.program import Program
 from topicplate.models.concentration import compact
 from topicplate.models.data import Data
 from topicplate.models.lda import LDA
@@ -28,6 +33,7 @@ class CollapsedGibbs:
 
     Each chain makes `num_warmup + num_samples` sweeps and keeps every `thinning`-th of the last
     `num_samples`, and the last. `block_size` tokens are drawn at once; 1 is the textbook sampler.
+    In an edited program, NUTS moves the other sites after every `sweeps_per_move` sweeps.
     """
 
     num_warmup: int = 200
@@ -35,49 +41,86 @@ class CollapsedGibbs:
     num_chains: int = 2
     thinning: int = 5
     block_size: int | None = None
+    sweeps_per_move: int = 2
 
     def __post_init__(self) -> None:
         require_integer("num_warmup", self.num_warmup, 0)
-        for name in ("num_samples", "num_chains", "thinning"):
+        for name in ("num_samples", "num_chains", "thinning", "sweeps_per_move"):
             require_integer(name, getattr(self, name), 1)
         if self.block_size is not None:
             require_integer("block_size", self.block_size, 1)
             require_number("block_size", self.block_size, 1, MAX_BLOCK_SIZE)
 
     def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
-        if type(model) is not LDA:
+        if best_method(model) == "EM":
             refuse(self, model)
         corpus.require_whole_counts("CollapsedGibbs")
-        require_capacity(corpus.counts, model.num_topics, self.num_chains)
-        layout = Layout(Data.from_corpus(corpus), model.num_topics, self.block_size)
-        runs = [_Run(Chain(layout, seed, n), model, corpus) for n in range(self.num_chains)]
+        require_capacity(corpus.counts, getattr(model, "num_topics", 1), self.num_chains)
+        data = Data.from_corpus(corpus)
+        if type(model) is LDA:
+            return self._run_lda(model, corpus, data, seed, report)
+        program = Program(model, data)
+        require_capacity(corpus.counts, program.num_topics, self.num_chains)
+        if (plain := program.as_lda(data)) is not None:
+            return self._run_lda(plain, corpus, data, seed, report)
+        hold = int(LEARN_FROM * self.num_warmup)
+        sampler = ProgramSampler(program, data, hold, self.num_warmup, self.sweeps_per_move)
+        runs = [
+            ProgramRun(chain, sampler) for chain in self._chains(data, program.num_topics, seed)
+        ]
+        return sampler.estimate(runs, *self._drive(runs, report))
 
-        end = self.num_warmup + self.num_samples
-        kept = {*range(self.num_warmup + self.thinning, end, self.thinning), end}
-        warming = {*range(ROUND, self.num_warmup, ROUND), self.num_warmup} - {0}
-        learning = {stop for stop in warming if LEARN_FROM <= stop / self.num_warmup <= FREEZE_AT}
+    def _run_lda(
+        self, model: LDA, corpus: Corpus, data: Data, seed: int, report: Report
+    ) -> Estimate:
+        learning = [s for s in self._warm_stops() if LEARN_FROM <= s / self.num_warmup <= FREEZE_AT]
         if model.alpha is not None and model.eta is not None:
-            learning = set()
+            learning = []
         elif not learning:
             warn(f"a warm-up of {self.num_warmup} sweeps is too short to learn the priors")
+        chains = self._chains(data, model.num_topics, seed)
+        runs = [_Run(chain, model, corpus, learning) for chain in chains]
+
+        def after(stop: int) -> None:
+            if [stop] == learning[-1:]:
+                _share_priors(runs, model)
+
+        return _estimate(runs, *self._drive(runs, report, after))
+
+    def _chains(self, data: Data, num_topics: int, seed: int) -> list[Chain]:
+        layout = Layout(data, num_topics, self.block_size)
+        return [Chain(layout, seed, number) for number in range(self.num_chains)]
+
+    def _warm_stops(self) -> list[int]:
+        return [*range(ROUND, self.num_warmup, ROUND), self.num_warmup] if self.num_warmup else []
+
+    def _drive(
+        self, runs: Sequence[Any], report: Report, after: Callable[[int], None] = lambda _: None
+    ) -> tuple[dict[str, np.ndarray], int]:
+        """Run the chains side by side, in step. Return their traces, and which chain is best."""
+        end = self.num_warmup + self.num_samples
+        kept = [*range(self.num_warmup + self.thinning, end, self.thinning), end]
+
+        def proceed(run: Any, until: int, stop: int) -> None:
+            run.advance(until)
+            if until == stop:
+                (run.keep if stop > self.num_warmup else run.warm)()
 
         with threads() as pool:
-            for start, stop in pairwise([0, *sorted(warming | kept)]):
+            for start, stop in pairwise([0, *self._warm_stops(), *kept]):
                 for until in (*range(start + ROUND, stop, ROUND), stop):
-                    list(pool.map(_Run.advance, runs, [until] * len(runs)))
+                    list(pool.map(partial(proceed, until=until, stop=stop), runs))
                     report(until, end)
-                observe = _Run.keep if stop in kept else _Run.learn if stop in learning else None
-                list(pool.map(observe or _Run.warm, runs))
-                if learning and stop == max(learning):
-                    _share_priors(runs, model)
-        return _estimate(runs)
+                after(stop)
+        traces = {name: np.array([run.traces[name] for run in runs]) for name in runs[0].traces}
+        return traces, int(traces["log_joint"].mean(1).argmax())
 
 
 class _Run:
     """A chain, with its current priors and what has been recorded of it."""
 
-    def __init__(self, chain: Chain, model: LDA, corpus: Corpus) -> None:
-        self.chain, self.model, self.counts = chain, model, corpus.counts
+    def __init__(self, chain: Chain, model: LDA, corpus: Corpus, learning: list[int]) -> None:
+        self.chain, self.model, self.counts, self.learning = chain, model, corpus.counts, learning
         self.set_priors(*model.priors(len(corpus.vocabulary)))
         self.traces: dict[str, list[float]] = defaultdict(list)
         self.mean: PosteriorMean | None = None
@@ -89,13 +132,11 @@ class _Run:
         num_sweeps = until - self.chain.num_sweeps
         self.acceptance = float(self.chain.advance(self.priors, until).accepted.mean()) / num_sweeps
 
-    def warm(self) -> Draw:
+    def warm(self) -> None:
         draw = self.chain.draw()
         self.traces["warmup_log_joint"].append(draw.log_joint(self.alpha, self.eta))
-        return draw
-
-    def learn(self) -> None:
-        self.set_priors(*self.warm().learn(self.model, self.alpha, self.eta))
+        if self.chain.num_sweeps in self.learning:
+            self.set_priors(*draw.learn(self.model, self.alpha, self.eta))
 
     def keep(self) -> None:
         if self.mean is None:
@@ -121,10 +162,8 @@ def _share_priors(runs: list[_Run], model: LDA) -> None:
         run.set_priors(alpha, eta)
 
 
-def _estimate(runs: list[_Run]) -> Estimate:
-    traces = {name: np.array([run.traces[name] for run in runs]) for name in runs[0].traces}
+def _estimate(runs: list[_Run], traces: dict[str, np.ndarray], best: int) -> Estimate:
     means = [run.mean for run in runs if run.mean]
-    best = int(traces["log_joint"].mean(1).argmax())
     return Estimate(
         chain_topic_word=np.stack([mean.topic_word() for mean in means]),
         best_chain=best,

@@ -29,7 +29,11 @@ class Estimate:
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # priors and global sites
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, steps)
     converged: bool | None = None  # None for a sampler, which has no stopping rule
-    summary: str = "mean"  # what doc_topic holds: a posterior "mean", "mode" or "membership"
+    # What doc_topic holds, and so how new documents are folded in: LDA's posterior "mean", a
+    # "mode", the "membership" of a mixture, or the mean under a "program" that must be run.
+    summary: str = "mean"
+    draws: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, draws, ...)
+    covariates: tuple[str, ...] = ()  # those that the program was offered
 
 
 class Method(Protocol):

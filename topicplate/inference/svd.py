@@ -1,17 +1,23 @@
 """Truncated singular value decomposition, accurate by default."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, svds
+from threadpoolctl import threadpool_limits
 
 from topicplate.errors import require_memory
+from topicplate.inference.method import num_cores, threads
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 SMALL_CELLS = 250_000
+CELLS_PER_THREAD = 400_000
 TOLERANCE = 1e-7
 
 
@@ -38,18 +44,32 @@ def _iterative_svd(matrix: sp.csr_array, rank: int) -> Factors:
     narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     parts = matrix.data / scale, matrix.indices.astype(narrow), matrix.indptr.astype(narrow)
     forward = sp.csr_array(parts, matrix.shape)
-    backward = forward.T.tocsr()
-    operator = LinearOperator(matrix.shape, forward.dot, backward.dot, forward.dot, np.float64)
-    # PROPACK is the faster, but fails on a matrix of low rank, sometimes in silence.
-    with suppress(np.linalg.LinAlgError):
-        left, values, right = svds(operator, rank, solver="propack", rng=0)
+    with threads() as pool, suppress(np.linalg.LinAlgError):
+        # PROPACK is the faster, but fails on a matrix of low rank, sometimes in silence.
+        times, transposed_times = (_product(m, pool) for m in (forward, forward.T.tocsr()))
+        operator = LinearOperator(matrix.shape, times, transposed_times, times, np.float64)
+        with threadpool_limits(1, "blas"):  # its idle threads would spin on the products' cores
+            left, values, right = svds(operator, rank, solver="propack", rng=0)
         probe = np.random.default_rng(0).normal(size=rank)
         errors = (
-            (forward @ (probe @ right) - left @ (probe * values)) / values.max(),
-            (backward @ (left @ probe) - (probe * values) @ right) / values.max(),
+            (times(probe @ right) - left @ (probe * values)) / values.max(),
+            (transposed_times(left @ probe) - (probe * values) @ right) / values.max(),
             right @ (probe @ right) - probe,
         )
         if all(np.linalg.norm(error) < TOLERANCE * np.linalg.norm(probe) for error in errors):
             return left, scale * values, right
     left, values, right = svds(forward, rank, solver="arpack", rng=0)
     return left, scale * values, right
+
+
+def _product(matrix: sp.csr_array, pool: Executor) -> Callable[[np.ndarray], np.ndarray]:
+    """Multiplication by the matrix, with its rows shared out among the cores."""
+    num_parts = min(num_cores(), 1 + matrix.nnz // CELLS_PER_THREAD)
+    cuts = np.searchsorted(matrix.indptr, np.arange(1, num_parts) * matrix.nnz / num_parts)
+    own, *others = (matrix[a:b] for a, b in pairwise([0, *cuts, matrix.shape[0]]))
+
+    def times(vector: np.ndarray) -> np.ndarray:
+        tasks = [pool.submit(part.dot, vector) for part in others]
+        return np.concatenate([own @ vector, *(task.result() for task in tasks)])
+
+    return times

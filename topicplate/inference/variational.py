@@ -119,8 +119,10 @@ class _Batch:
         return state
 
     def warm(self, state: State) -> State:
-        _, *counts = self.table.expect(state.gamma, _mean(state.lambda_))
-        return self.update(state, counts)
+        gamma, lambda_ = smoothed_step(
+            self.table, state.gamma, state.lambda_, *_kernel_priors(state)
+        )
+        return state._replace(gamma=gamma, lambda_=lambda_)
 
     def update(self, state: State, counts: list[Array]) -> State:
         gamma, lambda_ = _add_priors(*counts, *_kernel_priors(state))
@@ -179,6 +181,13 @@ class _Minibatch(_Batch):
         return state._replace(gamma=jax.device_put(gamma), lambda_=lambda_)
 
 
+def smoothed_step(
+    table: Table, gamma: Array, lambda_: Array, alpha: Array, eta: Array
+) -> tuple[Array, Array]:
+    """Update γ and λ with the means of θ and φ in place of exp(E log)."""
+    return _add_priors(*table.expect(gamma, _mean(lambda_))[1:], alpha, eta)
+
+
 def _kernel_priors(state: State) -> tuple[Array, Array]:
     eta = np.reshape(compact(state.eta), (-1, 1)).astype(np.float32)
     return native.pad_topics(state.alpha), jax.device_put(eta)
@@ -201,7 +210,7 @@ _mean = native.jit()(_normalise)
 
 @native.jit(donate_argnums=(0, 1))
 def _add_priors(doc: Array, word: Array, alpha: Array, eta: Array) -> tuple[Array, Array]:
-    return doc + alpha, word + eta * (alpha > 0)
+    return doc + alpha, word + eta * (jnp.atleast_2d(alpha)[0] > 0)
 
 
 @native.jit(static_argnames=("size", "warm"))

@@ -23,6 +23,10 @@ class TupleData:
     entities: Any
     weight: Any
 
+    @property
+    def num_tokens(self) -> int:
+        return len(self.entities)
+
     @classmethod
     def from_tuples(cls, tuples: Tuples) -> "TupleData":
         return cls(tuple(map(len, tuples.labels.values())), tuples.entities, tuples.weight)
@@ -43,7 +47,7 @@ class AspectModel:
                 sample(f"phi_{m}", Dirichlet(jnp.full(size, eta)))
                 for m, size in enumerate(data.sizes)
             ]
-        with plate("tokens", len(data.entities)):
+        with plate("tokens", data.num_tokens):
             z = sample("z", Categorical(pi))
             for m, phi in enumerate(phis):
                 sample(f"x_{m}", IndexedCategorical(phi, z), obs=data.entities[:, m])

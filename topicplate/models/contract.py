@@ -1,5 +1,6 @@
 """What a program's trace says about it: its sites, their plates and what depends on what."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,7 @@ from numpyro.primitives import Messenger
 
 from topicplate.errors import InputError
 from topicplate.models.data import Data
+from topicplate.models.distributions import IndexedCategorical
 
 type Values = Mapping[str, Any]
 type Trace = dict[str, dict[str, Any]]
@@ -28,9 +30,15 @@ class Site:
     shape: tuple[int, ...]
     plates: tuple[str, ...]
     is_observed: bool = False
+    num_values: int = 0  # of a discrete latent
     is_discrete: bool = False
+    is_indexed: bool = False
     is_dirichlet: bool = False
     parents: frozenset[str] = frozenset()  # sites, and DOC, WORD or COVARIATE + a column
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def is_latent(self) -> bool:
@@ -116,8 +124,23 @@ def children(sites: Mapping[str, Site], name: str) -> set[str]:
     return {n for n, site in sites.items() if site.kind == "sample" and name in sources(sites, n)}
 
 
-def check_contract(sites: Mapping[str, Site], data: Data) -> None:
-    """Refuse a program that is not a topic model as we read one, naming the site at fault."""
+def checked_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
+    """Read the sites, and refuse a program that is no topic model, naming the site at fault."""
+    try:
+        sites = read_sites(model, data)
+    except InputError:
+        raise
+    except (AssertionError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the model fails on a sample of {data.num_tokens} tokens ({error!r}). It must run on "
+            "any list of tokens and documents, taking sizes and numeric covariates from `data`"
+        ) from error
+    if isinstance(data, Data):
+        _check_contract(sites, data)
+    return sites
+
+
+def _check_contract(sites: Mapping[str, Site], data: Data) -> None:
     for name in ("phi", "theta", "w"):
         if name not in sites:
             raise InputError(f"the model has no site {name!r}; its sites are {list(sites)}")
@@ -141,12 +164,16 @@ def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
     name = site.name
     if name == "z" and site.plates not in (("tokens",), ("documents",)):
         raise InputError("site 'z' must be in the plate 'tokens' or 'documents', and no other")
+    if name == "z" and (not site.is_latent or site.num_values != sites["theta"].shape[1]):
+        raise InputError("site 'z' must be a latent with one value for each column of 'theta'")
     if site.is_latent and name != "z" and (site.is_discrete or "tokens" in site.plates):
         raise InputError(
             f"site {name!r} is a latent that is discrete or in the plate 'tokens'; only 'z' may be"
         )
     if site.kind != "sample":
         return
+    if site.is_observed and "tokens" in site.plates and name not in ("w", "d"):
+        raise InputError(f"site {name!r} is in the plate 'tokens', where only 'w' and 'd' are seen")
     # Views run the program on other lists of tokens, where a summary of the list would change.
     forbidden = {WORD} if "tokens" in site.plates else {WORD, DOC}
     if read := sorted(forbidden & sources(sites, name)):
@@ -178,9 +205,12 @@ def _describe(site: dict[str, Any]) -> Site:
     described = Site(site["name"], site["type"], shape, plates)
     if site["type"] != "sample":
         return described
+    is_topic = site["name"] == "z" and site["fn"].has_enumerate_support
     return replace(
         described,
         is_observed=site["is_observed"],
+        num_values=len(site["fn"].enumerate_support(False)) if is_topic else 0,
         is_discrete=site["fn"].support.is_discrete,
+        is_indexed=isinstance(getattr(site["fn"], "base_dist", site["fn"]), IndexedCategorical),
         is_dirichlet=concentration_of(site) is not None and site["scale"] is None,
     )

@@ -5,16 +5,18 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import rows_of
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Data:
     """Token i is word `word[i]` of document `doc[i]`. `word` is None when simulating.
 
+    `covariates` has the numeric columns of the corpus's metadata, a row for each document.
     With a `weight`, token i stands for that many: only a view with z summed out takes those.
     """
 
@@ -36,7 +38,7 @@ class Data:
         counts = corpus.counts
         doc = np.repeat(rows_of(counts), counts.data)
         word = np.repeat(counts.indices.astype(np.int32), counts.data)
-        return cls(len(corpus), len(corpus.vocabulary), doc, word)
+        return cls(len(corpus), len(corpus.vocabulary), doc, word, numeric_columns(corpus.metadata))
 
     @classmethod
     def from_cells(cls, corpus: Corpus) -> "Data":
@@ -44,4 +46,23 @@ class Data:
         counts = corpus.counts
         word = counts.indices.astype(np.int32)
         weight = counts.data.astype(np.float64)
-        return cls(len(corpus), len(corpus.vocabulary), rows_of(counts), word, weight=weight)
+        return cls(
+            len(corpus),
+            len(corpus.vocabulary),
+            rows_of(counts),
+            word,
+            numeric_columns(corpus.metadata),
+            weight,
+        )
+
+
+def numeric_columns(metadata: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Integers stay integers, so that they can index; a missing value is NaN."""
+
+    def array(column: pd.Series) -> np.ndarray:
+        is_index = column.dtype.kind in "biu" and not column.hasnans and abs(column).max() < 2**31
+        return column.to_numpy(np.int32) if is_index else column.to_numpy(float, na_value=np.nan)
+
+    return {
+        str(name): array(column) for name, column in metadata.items() if column.dtype.kind in "biuf"
+    }

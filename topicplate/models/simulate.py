@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import scipy.sparse as sp
 from numpyro import handlers
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens
 from topicplate.errors import InputError, require_integer, require_memory, require_seed
-from topicplate.models.data import Data
+from topicplate.models.data import Data, numeric_columns
 
 
 class Simulation(NamedTuple):
@@ -33,9 +34,13 @@ def simulate(
     num_documents: int,
     document_length: int | Sequence[int],
     vocabulary_size: int,
+    metadata: Any = None,
     seed: int = 0,
 ) -> Simulation:
-    """Draw a corpus, and all that lies behind it. The length is one number or one per document."""
+    """Draw a corpus, and all that lies behind it. The length is one number or one per document.
+
+    `metadata` is a table of the covariates that the model reads.
+    """
     require_integer("num_documents", num_documents, 1)
     require_integer("vocabulary_size", vocabulary_size, 1)
     require_seed(seed)
@@ -47,7 +52,9 @@ def simulate(
     require_integer("the number of tokens", round(num_tokens), 1)
     require_memory(f"a corpus of {num_tokens:,.0f} tokens", 60 * num_tokens, "simulate fewer")
     lengths = np.broadcast_to(lengths, num_documents)
-    data = Data(num_documents, vocabulary_size, np.repeat(np.arange(num_documents), lengths))
+    blank = Corpus.from_counts(sp.csr_array((num_documents, vocabulary_size)), metadata=metadata)
+    doc = np.repeat(np.arange(num_documents), lengths)
+    data = Data(num_documents, vocabulary_size, doc, None, numeric_columns(blank.metadata))
 
     @jax.jit
     def run(key: jax.Array, data: Data) -> dict[str, jax.Array]:
@@ -59,5 +66,4 @@ def simulate(
     doc = sites.get("d", data.doc)  # a model may draw the documents too
     offsets = np.concatenate([[0], np.cumsum(np.bincount(doc, minlength=num_documents))])
     tokens = Tokens(sites["w"][np.argsort(doc, kind="stable")], offsets)
-    corpus = Corpus.from_counts(tokens.count(vocabulary_size))
-    return Simulation(replace(corpus, tokens=tokens), sites)
+    return Simulation(replace(blank, counts=tokens.count(vocabulary_size), tokens=tokens), sites)

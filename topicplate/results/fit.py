@@ -13,6 +13,7 @@ from topicplate.results.settings import Configured
 
 if TYPE_CHECKING:
     from topicplate.inference.fold_in import FoldIn
+    from topicplate.inference.programs.locals import LocalFit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,13 +56,17 @@ class Fit(Estimate, Configured, CorpusResult):
         """Topic proportions (D, K) of a Corpus, texts, token lists or a matrix of counts."""
         corpus = self.known_words(documents)
         warn_of_empty_documents(corpus, "get the prior mean")
-        return self.fold_in(corpus.counts)
+        return self.fold_in(corpus)
 
     @cached_property
-    def fold_in(self) -> "FoldIn":
+    def fold_in(self) -> "FoldIn | LocalFit":
         from topicplate.inference.fold_in import FoldIn
 
-        return FoldIn(self)
+        if self.summary != "program":
+            return FoldIn(self)
+        from topicplate.inference.programs.locals import LocalFit
+
+        return LocalFit(self.model, self)
 
     def describe(self) -> str:
         return f"{self.describe_run(self.converged)}\n{super().describe()}"

@@ -7,7 +7,10 @@ from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError, require_seed
 from topicplate.inference.em.method import EM
 from topicplate.inference.method import Method, Model, Report, best_method, refuse
+from topicplate.inference.programs.program import Program
+from topicplate.inference.programs.svi import SVI
 from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.models.data import Data
 from topicplate.results.aspects import AspectFit
 from topicplate.results.base import warn_of_empty_documents
 from topicplate.results.fit import Fit
@@ -32,7 +35,8 @@ def fit(
     require_seed(seed)
     if isinstance(model, type) or not callable(model):
         raise InputError(f"the first argument must be a model, such as LDA(20); not {model!r}")
-    method = Settings(best_method(model), {}).build() if method is None else method
+    corpus = corpus if isinstance(model, AspectModel) else as_corpus(corpus)
+    method = _default_method(model, corpus) if method is None else method
     if isinstance(method, type) or not hasattr(method, "run"):
         raise InputError(f"method must be one such as CollapsedGibbs(); not {method!r}")
     origin: dict[str, Any] = {
@@ -43,11 +47,23 @@ def fit(
     with progress_bar(type(method).__name__, progress) as report:
         if isinstance(model, AspectModel):
             return AspectFit(**_fit_tuples(model, corpus, method, int(seed), report), **origin)
-        corpus = as_corpus(corpus)
         corpus.require_words()
         estimate = method.run(model, corpus, int(seed), report)
     warn_of_empty_documents(corpus, "get the prior mean")
-    return Fit(**vars(estimate), **origin, **Fit.remember(corpus))
+    return Fit(**vars(estimate), **origin, **Fit.remember(corpus)).attach(
+        model=model, method=method
+    )
+
+
+def _default_method(model: Model, corpus: Any) -> Any:
+    if not Settings.of(model).is_complete:
+        corpus.require_words()
+        # Gibbs would leave a phi that it cannot collapse to NUTS, in K x V dimensions.
+        program = Program(model, Data.from_cells(corpus))
+        has_params = any(site.kind == "param" for site in program.sites.values())
+        if "phi" not in program.collapsible or has_params or corpus.counts.dtype.kind == "f":
+            return SVI()
+    return Settings(best_method(model), {}).build()
 
 
 def _fit_tuples(

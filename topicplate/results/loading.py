@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from topicplate.errors import InputError
 from topicplate.files import PathLike
 from topicplate.results import storage
 from topicplate.results.aspects import AspectFit, Aspects
@@ -9,6 +10,14 @@ from topicplate.results.fit import Fit
 from topicplate.results.space import LatentSpace
 
 
-def load(path: PathLike) -> Any:
-    """Open a saved Fit, LatentSpace or AspectFit."""
-    return storage.read(path, [Fit, LatentSpace, AspectFit, Aspects])
+def load(path: PathLike, model: Any = None) -> Any:
+    """Open a saved Fit, LatentSpace or AspectFit.
+
+    A file holds no code, so a fit of your own `model` needs it back to take new documents.
+    """
+    result = storage.read(path, [Fit, LatentSpace, AspectFit, Aspects])
+    if model is None:
+        return result
+    if not isinstance(result, Fit) or result.model_settings.is_complete:
+        raise InputError(f"{path} holds a built-in model; open it without model=")
+    return result.attach(model=model)

@@ -47,9 +47,9 @@ def search(
 
     by_models = np.zeros_like(by_terms)
     for model in models:
-        counts = model.known_words(asked).counts
-        is_known |= np.diff(counts.indptr) > 0
-        by_models += _cosines(model, model.known_words(corpus), counts, compare) / len(models)
+        known = model.known_words(asked)
+        is_known |= np.diff(known.counts.indptr) > 0
+        by_models += _cosines(model, model.known_words(corpus), known, compare) / len(models)
     if not is_known.all():
         warn(f"no word of query {is_known.argmin()} is in the vocabulary, so all its scores are 0")
     return term_weight * by_terms + (1 - term_weight) * by_models if models else by_terms
@@ -59,21 +59,21 @@ def _tfidf(counts: sp.csr_array, idf: np.ndarray) -> sp.csr_array:
     return weigh(counts, "tfidf", idf, normalize=True)
 
 
-def _cosines(model: Model, corpus: Corpus, queries: sp.csr_array, compare: str) -> np.ndarray:
+def _cosines(model: Model, corpus: Corpus, queries: Corpus, compare: str) -> np.ndarray:
     if isinstance(model, LatentSpace):
-        return unit_rows(model.fold_in(queries)) @ unit_rows(model.fold_in(corpus.counts)).T
+        return unit_rows(model.fold_in(queries)) @ unit_rows(model.fold_in(corpus)).T
     is_training = corpus.digest() == model.corpus_digest
-    theta = model.doc_topic if is_training else model.fold_in(corpus.counts)
+    theta = model.doc_topic if is_training else model.fold_in(corpus)
     theta = theta * _has_words(corpus.counts)  # a prior mean is no evidence of relevance
     idf = inverse_document_frequency(corpus.counts)
     if compare == "topics":
         weights = model.topic_word @ idf
-        asked = model.fold_in(queries) * _has_words(queries)
+        asked = model.fold_in(queries) * _has_words(queries.counts)
         return unit_rows(asked * weights) @ unit_rows(theta * weights).T
     # The documents' vectors θ Φ would be D x V, so their lengths come from Φ's Gram matrix.
     phi = model.topic_word * idf
     lengths = np.sqrt(np.sum(theta @ (phi @ phi.T) * theta, axis=1))
-    return (_tfidf(queries, idf) @ phi.T) @ theta.T / np.where(lengths > 0, lengths, 1)
+    return (_tfidf(queries.counts, idf) @ phi.T) @ theta.T / np.where(lengths > 0, lengths, 1)
 
 
 def _has_words(counts: sp.csr_array) -> np.ndarray:

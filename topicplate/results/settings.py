@@ -3,7 +3,7 @@
 import dataclasses
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,6 +19,8 @@ BUILT_IN = {
     "CollapsedGibbs": "topicplate.inference.gibbs",
     "EM": "topicplate.inference.em.method",
     "VariationalBayes": "topicplate.inference.variational",
+    "SVI": "topicplate.inference.programs.svi",
+    "NUTS": "topicplate.inference.programs.nuts",
     "CVB0": "topicplate.inference.cvb0",
 }
 
@@ -29,13 +31,23 @@ class Settings:
 
     name: str
     arguments: dict[str, Any]
+    is_complete: bool = True  # False for a user's own code, of which only the name is kept
 
     @classmethod
     def of(cls, thing: Any) -> "Settings":
-        fields = dataclasses.fields(thing)
-        return cls(type(thing).__name__, {f.name: _plain(getattr(thing, f.name)) for f in fields})
+        name = getattr(thing, "__name__", type(thing).__name__)
+        if BUILT_IN.get(name) != type(thing).__module__:
+            return cls(name, {}, is_complete=False)
+        given = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
+        arguments = {key: _plain(value) for key, value in given.items() if _is_data(value)}
+        return cls(name, arguments, is_complete=len(arguments) == len(given))
 
     def build(self) -> Any:
+        if not self.is_complete:
+            raise InputError(
+                f"{self.name} needs code of your own, which a saved file does not hold; give a "
+                "model back with load(path, model=...)"
+            )
         if self.name not in BUILT_IN:
             raise InputError(f"{self.name!r} is not built into this version of topicplate")
         return getattr(import_module(BUILT_IN[self.name]), self.name)(**self.arguments)
@@ -47,6 +59,10 @@ class Settings:
             if value is not None
         )
         return f"{self.name}({', '.join(shown)})"
+
+
+def _is_data(value: Any) -> bool:
+    return value is None or isinstance(value, int | float | str | tuple | np.generic)
 
 
 def _plain(value: Any) -> Any:
@@ -70,6 +86,11 @@ class Configured:
     @cached_property
     def method(self) -> Any:
         return self.method_settings.build()
+
+    def attach(self, **objects: Any) -> Self:
+        """Hold on to the live `model` or `method`, so that they need not be rebuilt."""
+        vars(self).update(objects)
+        return self
 
     def describe_run(self, converged: bool | None) -> str:
         ending = {None: "", True: ", converged", False: ", not converged"}[converged]

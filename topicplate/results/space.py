@@ -9,8 +9,6 @@ from topicplate.errors import InputError, require_integer, require_memory, requi
 from topicplate.results.base import CorpusResult, top_columns, top_names, warn_of_empty_documents
 
 if TYPE_CHECKING:
-    import scipy.sparse as sp
-
     from topicplate.corpus.corpus import Corpus
 
 
@@ -47,12 +45,13 @@ class LatentSpace(CorpusResult):
         """Fold documents in. Training documents get their `doc_coordinates` back."""
         corpus = self.known_words(documents)
         warn_of_empty_documents(corpus, "lie at the origin")
-        return self.fold_in(corpus.counts)
+        return self.fold_in(corpus)
 
-    def fold_in(self, counts: "sp.csr_array") -> np.ndarray:
+    def fold_in(self, corpus: "Corpus") -> np.ndarray:
         from topicplate.corpus.weighting import weigh
 
-        return weigh(counts, self.weighting, self.term_weights, self.normalize) @ self.components.T
+        weighted = weigh(corpus.counts, self.weighting, self.term_weights, self.normalize)
+        return weighted @ self.components.T
 
     def read(self, documents: Any) -> "Corpus":
         from topicplate.corpus.matching import read_like

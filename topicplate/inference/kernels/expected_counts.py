@@ -10,7 +10,7 @@ The columns' counts come from the same kernel on the transposed table. That comp
 neither pass writes to scattered rows, and the two can run on different cores.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -70,3 +70,22 @@ def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Arr
     probability, gradient = native.loop(cells.num_blocks, visit, start)
     by_segment = xlogy(cells.weight, probability).sum(-1)
     return native.add(jnp.zeros(len(theta), theta.dtype), cells.row, by_segment), gradient
+
+
+@jax.custom_vjp
+def log_likelihood(by_row: Cells, by_column: Cells, theta: Array, phi: Array) -> Array:
+    """Σ L, for automatic differentiation, which would itself keep K numbers for every cell."""
+    return likelihood_and_gradient(by_row, theta, phi)[0].sum()
+
+
+def _forward(by_row: Cells, by_column: Cells, theta: Array, phi: Array) -> tuple[Array, Any]:
+    likelihood, gradient = likelihood_and_gradient(by_row, theta, phi)
+    return likelihood.sum(), (gradient, by_column, theta, phi)
+
+
+def _backward(saved: Any, scale: Array) -> tuple[None, None, Array, Array]:
+    gradient, by_column, theta, phi = saved
+    return None, None, scale * gradient, scale * likelihood_and_gradient(by_column, phi, theta)[1]
+
+
+log_likelihood.defvjp(_forward, _backward)

@@ -6,6 +6,7 @@ To see why XLA did not compile a loop as one kernel, set
 
 from collections.abc import Callable
 from functools import cache, wraps
+from threading import RLock
 from typing import Any
 
 import jax
@@ -18,6 +19,9 @@ from jax.experimental.xla_metadata import xla_metadata_call
 # write to it, and the table is then copied at every step (`copy(` in the compiled text).
 settle = lax.optimization_barrier
 
+# Chains run in threads, and NumPyro has one stack of handlers for all: so one traces at a time.
+_tracing = RLock()
+
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
@@ -27,10 +31,15 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """`jax.jit` with the widest vectors. The backend is looked up at the first call, not before."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def one_at_a_time(*args: Any, **kwargs: Any) -> Any:
+            with _tracing:
+                return function(*args, **kwargs)
+
         @cache
         def compiled() -> Callable[..., Any]:
             hints = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
-            return jax.jit(function, compiler_options=hints, **options)
+            return jax.jit(one_at_a_time, compiler_options=hints, **options)
 
         return wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
 
@@ -96,6 +105,17 @@ def padded(num_topics: int) -> int:
     """The number of columns that kernels give to that many topics."""
     width = fold_width(num_topics)
     return -(-num_topics // width) * width
+
+
+def pad(weights: Array) -> Array:
+    """`pad_topics` inside compiled code, keeping the precision."""
+    extra = padded(weights.shape[-1]) - weights.shape[-1]
+    return jnp.pad(weights, [(0, 0)] * (weights.ndim - 1) + [(0, extra)])
+
+
+def random_key(rng: np.random.Generator, impl: str = "threefry2x32") -> Array:
+    bits = rng.integers(2**32, size=2, dtype=np.uint32)
+    return jax.random.wrap_key_data(jax.device_put(bits), impl=impl)
 
 
 def pad_topics(weights: np.ndarray) -> Array:

@@ -4,7 +4,7 @@ The tokens, in order of document, are cut into lanes of equal length, and a bloc
 from each lane. So every corpus fills its blocks, whatever the lengths of its documents.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -32,11 +32,10 @@ def default_block_size(num_tokens: int) -> int:
 
 def lay_out(doc: np.ndarray, word: np.ndarray, block_size: int) -> Tokens:
     """Cut the tokens into (lanes, steps). `ravel()` gives them back in order, then padding."""
-    columns = doc.astype(np.int32), word.astype(np.int32), np.ones(len(doc), np.int32)
-    padding = -len(doc) % block_size
-    return Tokens(
-        *(jax.device_put(np.pad(a, (0, padding)).reshape(block_size, -1)) for a in columns)
-    )
+    xp = word.__array_namespace__()  # NumPy, or JAX inside compiled code
+    padding = 0, -len(doc) % block_size
+    columns = (xp.pad(a.astype(np.int32), padding) for a in (doc, word, xp.ones_like(doc)))
+    return Tokens(*(jax.device_put(column.reshape(block_size, -1)) for column in columns))
 
 
 def empty_table(rows: np.ndarray, num_rows: int, num_topics: int) -> Array:
@@ -51,7 +50,7 @@ def init(z: Array, tokens: Tokens, zeros: Counts, num_topics: int) -> State:
 
 
 def sweeps(
-    state: State, tokens: Tokens, priors: Priors, key: Array, first: Array, last: Array
+    state: State, tokens: Tokens, priors: Priors, key: Array, first: Any, last: Any
 ) -> tuple[State, Info]:
     """Make the sweeps numbered `first` to `last - 1` of the chain that has this key."""
     lanes, steps = state.z.shape

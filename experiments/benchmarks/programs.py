@@ -1,0 +1,98 @@
+"""Users' own programs, against plain NumPyro and against the built-in LDA."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpyro import factor, plate, sample, validation_enabled
+from numpyro.distributions import Categorical, Dirichlet
+from numpyro.infer.util import log_density
+
+import topicplate as tp
+from experiments.benchmarks import yardstick
+from experiments.benchmarks.classical import K, our_fit
+from experiments.benchmarks.gibbs import ALPHA, ETA, our_rate
+from experiments.benchmarks.measure import in_new_process, interleaved, peak_gigabytes, show, timed
+
+
+def priors(data):
+    with plate("topics", K):
+        phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, ETA)))
+    with plate("documents", data.num_documents):
+        return sample("theta", Dirichlet(jnp.full(K, ALPHA))), phi
+
+
+def retyped(data):
+    theta, phi = priors(data)
+    with plate("tokens", data.num_tokens):
+        z = sample("z", Categorical(theta[data.doc]))
+        sample("w", Categorical(phi[z]), obs=data.word)
+
+
+def on_triples(data):
+    theta, phi = priors(data)
+    factor("likelihood", data.weight @ jnp.log((theta[data.doc] * phi.T[data.word]).sum(1)))
+
+
+def time_gradient(counts, ours):
+    corpus, rng = tp.Corpus.from_counts(counts), np.random.default_rng(0)
+    view, arguments = (
+        (tp.summed_out(retyped, corpus), ())
+        if ours
+        else (on_triples, (tp.Data.from_cells(corpus),))
+    )
+    shapes = {"theta": (len(corpus), K), "phi": (K, counts.shape[1])}
+    point = {
+        name: jnp.asarray(rng.dirichlet(np.ones(n), rows)) for name, (rows, n) in shapes.items()
+    }
+    function = jax.jit(
+        jax.grad(lambda point, arguments: log_density(view, arguments, {}, point)[0])
+    )
+    arguments = jax.device_put(arguments)
+    with validation_enabled(False):
+        seconds = [
+            timed(lambda: jax.block_until_ready(function(point, arguments)))[0] for _ in range(9)
+        ]
+    return 1000 * np.median(seconds[1:]), peak_gigabytes()
+
+
+def gradient(corpora):
+    """one gradient of LDA with z summed out, on 20NG at K=50"""
+    counts = corpora.newsgroups.counts
+    runs = {
+        name: partial(in_new_process, time_gradient, counts, name == "topicplate")
+        for name in ("topicplate", "plain NumPyro")
+    }
+    figures = interleaved(runs, 2)
+    for column, (label, unit) in enumerate([("time", "ms"), ("peak memory", "GB")]):
+        show(label, {name: figure[column] for name, figure in figures.items()}, unit)
+
+
+def svi(corpora):
+    """default SVI and variational Bayes on AP at K=50, fixed priors, compilation included"""
+    train, seen, unseen = yardstick.split(corpora.ap.counts)
+    for method in tp.SVI(), tp.VariationalBayes():
+        seconds, topics = in_new_process(our_fit, train, method, ALPHA, ETA)
+        score = yardstick.perplexity(topics, seen, unseen)
+        print(f"  {type(method).__name__}: perplexity {score:,.0f} in {seconds:.1f} s")
+
+
+def edited(corpora):
+    """sweeps of LDA retyped as a plain function, on AP at K=50"""
+    rate = partial(our_rate, corpora.ap, K)
+    show(
+        "retyped",
+        interleaved({"retyped": partial(rate, model=retyped), "built-in": rate}, 5),
+        "M tokens/s",
+        True,
+    )
+
+
+def time_validation():
+    return timed(tp.validate, tp.LDA(2))[0]
+
+
+def validate(_):
+    """all five checks of the collapsed sampler, in a new process"""
+    print(f"  {in_new_process(time_validation):.0f} s")

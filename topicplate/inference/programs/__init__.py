@@ -1,0 +1,1 @@
+"""Inference for any NumPyro program that keeps the contract of `models.contract`."""

@@ -1,0 +1,63 @@
+"""The default guide: independent normals on the coordinates of the log-space program."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from jax import Array
+from numpyro import handlers
+from numpyro.distributions import Normal, TransformedDistribution, biject_to
+
+from topicplate.errors import InputError
+from topicplate.inference.programs.start import is_real
+from topicplate.inference.programs.views import Evidence
+
+INITIAL_SCALE = 0.03
+
+
+def normal_guide(model: Callable[[Evidence], None], data: Evidence) -> Callable[[Evidence], None]:
+    """Unlike AutoNormal it compiles with the model, and takes a minibatch's rows of local sites."""
+    sites: dict[str, Any] = {}
+
+    def survey(data: Evidence) -> None:
+        for name, site in handlers.trace(handlers.seed(model, 0)).get_trace(data).items():
+            if site["type"] == "sample" and not site["is_observed"]:
+                support = site["fn"].support
+                if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(support)):
+                    raise InputError(
+                        f"the bounds of site {name!r} vary; write a guide, or use NUTS"
+                    )
+                sites[name] = support, site["fn"].event_dim, site["cond_indep_stack"]
+
+    jax.eval_shape(survey, data)
+
+    def guide(data: Evidence) -> None:
+        for name, (support, event_dim, plates) in sites.items():
+            loc, log_scale = (numpyro.param(f"{name}_{part}") for part in ("loc", "log_scale"))
+            local = [plate for plate in plates if plate.name == "documents"]
+            transform = biject_to(support)
+            own_dims = event_dim - transform.codomain.event_dim + transform.domain.event_dim
+            if local and data.rows is not None:
+                axis = local[0].dim - own_dims
+                loc, log_scale = (jnp.take(a, data.rows, axis) for a in (loc, log_scale))
+            fn = Normal(loc, jnp.exp(log_scale)).to_event(own_dims)
+            with (
+                numpyro.plate("documents", data.num_documents, dim=local[0].dim)
+                if local
+                else nullcontext()
+            ):
+                numpyro.sample(
+                    name, fn if is_real(support) else TransformedDistribution(fn, transform)
+                )
+
+    return guide
+
+
+def initial_parameters(coordinates: dict[str, Array]) -> dict[str, Array]:
+    return {f"{name}_loc": loc for name, loc in coordinates.items()} | {
+        f"{name}_log_scale": jnp.full_like(loc, jnp.log(INITIAL_SCALE))
+        for name, loc in coordinates.items()
+    }

@@ -1,0 +1,87 @@
+"""Dirichlet sites as softmaxes of log-gamma variables, which float32 can hold at any size.
+
+NumPyro's stick-breaking rejects its own float32 simplexes at real sizes, and is flat where a
+sparse prior has its mass. If g_v ~ Gamma(α_v), then softmax(log g) ~ Dirichlet(α) exactly.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from jax import Array, lax
+from jax.scipy.special import gammaln
+from numpyro import handlers
+from numpyro.distributions import Distribution, Independent, constraints, kl_divergence
+
+from topicplate.models.contract import concentration_of
+
+RAW, LOG = "{}_raw", "log_{}"
+FLOOR = 1e-30  # for a probability, so that a program may take its logarithm
+
+
+class LogGamma(Distribution):
+    """A vector t whose `log_gamma(t)` has independent log Gamma(concentration) entries.
+
+    Below zero log g has a tail of scale 1/α, and above it a cliff: no step size suits both.
+    Given a `stretch` of 1/α - 1, t = log g is squeezed on the left so that the tail has scale one.
+    """
+
+    arg_constraints: ClassVar[dict[str, Any]] = {}
+    pytree_data_fields = ("concentration", "stretch")
+    support = constraints.real_vector
+
+    def __init__(self, concentration: Array, batch_shape: tuple[int, ...], squeeze: bool) -> None:
+        self.concentration = jnp.asarray(concentration, float)
+        self.stretch = jnp.maximum(1 / self.concentration - 1, 0) if squeeze else None
+        super().__init__(batch_shape, self.concentration.shape[-1:], validate_args=False)
+
+    def log_gamma(self, t: Array) -> Array:
+        return t if self.stretch is None else t - self.stretch * jax.nn.softplus(-t)
+
+    def slope(self, t: Array) -> Array:
+        return jnp.ones(()) if self.stretch is None else 1 + self.stretch * jax.nn.sigmoid(-t)
+
+    def inverse(self, log_gamma: Array) -> Array:
+        """By Newton's method, which cannot overshoot from below on a concave rising function."""
+        if self.stretch is None:
+            return log_gamma
+
+        def newton(_: Array, t: Array) -> Array:
+            return t + (log_gamma - self.log_gamma(t)) / self.slope(t)
+
+        return lax.fori_loop(0, 25, newton, jnp.maximum(log_gamma, log_gamma / (1 + self.stretch)))
+
+    def log_prob(self, value: Any, intermediates: Any = None) -> Array:
+        u, alpha = self.log_gamma(value), self.concentration
+        return jnp.sum(alpha * u - jnp.exp(u) - gammaln(alpha) + jnp.log(self.slope(value)), -1)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        return self.inverse(jax.random.loggamma(key, self.concentration, self.shape(sample_shape)))
+
+
+def _kl_from_normal(q: Independent, p: LogGamma) -> Array:
+    loc, scale = getattr(q.base_dist, "loc", None), getattr(q.base_dist, "scale", None)
+    if type(q.base_dist) is not numpyro.distributions.Normal or p.stretch is not None:
+        raise NotImplementedError  # NumPyro then estimates it from the draw
+    alpha, entropy = p.concentration, jnp.log(scale) + 0.5 * jnp.log(2 * jnp.pi * jnp.e)  # type: ignore[arg-type]
+    return jnp.sum(jnp.exp(loc + scale**2 / 2) - alpha * loc + gammaln(alpha) - entropy, -1)  # type: ignore[operator]
+
+
+kl_divergence.register(Independent, LogGamma)(_kl_from_normal)
+
+
+def in_log_space(view: Callable[..., Any], squeeze: bool = True) -> Callable[..., Any]:
+    """Compute each latent Dirichlet site x from a new site `x_raw`, and record `log_x`."""
+
+    def softmax_of_log_gammas(name: str, fn: Distribution, _: None) -> tuple[None, Array]:
+        raw = LogGamma(concentration_of({"fn": fn}), fn.batch_shape, squeeze)  # type: ignore[arg-type]
+        log_x = jax.nn.log_softmax(raw.log_gamma(numpyro.sample(RAW.format(name), raw)))
+        return None, jnp.maximum(jnp.exp(numpyro.deterministic(LOG.format(name), log_x)), FLOOR)
+
+    def choose(site: dict[str, Any]) -> Any:
+        is_free = site["value"] is None and site["scale"] is None
+        return softmax_of_log_gammas if is_free and concentration_of(site) is not None else None
+
+    return handlers.reparam(view, choose)

@@ -1,0 +1,52 @@
+"""Random minibatches of documents, and the scaling that makes them unbiased."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpyro.primitives import Messenger
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.inference.kernels.expected_counts import BLOCK_CELLS, blocks_needed, pack
+from topicplate.inference.programs.views import Evidence
+
+DOC_SEGMENT, WORD_SEGMENT = 16, 4
+
+
+def minibatches(
+    corpus: Corpus, covariates: dict[str, Any], size: int, rng: np.random.Generator
+) -> Iterator[Evidence]:
+    """Endless batches of `size` documents, padded to the largest possible so they compile once."""
+    counts, num_words = corpus.counts, len(corpus.vocabulary)
+    longest = np.sort(np.diff(counts.indptr))[-size:]
+    word_cells = longest.sum() + (WORD_SEGMENT - 1) * min(num_words, longest.sum())
+    capacities = blocks_needed(longest, DOC_SEGMENT), int(word_cells // BLOCK_CELLS) + 1
+    queue = np.zeros(0, np.int32)
+    while True:
+        if len(queue) < size:  # what is left over is dropped, so that no document comes twice
+            queue = rng.permutation(len(corpus)).astype(np.int32)
+        rows, queue = queue[:size], queue[size:]
+        tables = counts[rows], counts[rows].T.tocsr()
+        by_doc, by_word = (
+            pack(table.indptr, table.indices, table.data, segment, capacity)
+            for table, segment, capacity in zip(
+                tables, (DOC_SEGMENT, WORD_SEGMENT), capacities, strict=True
+            )
+        )
+        doc = np.repeat(by_doc.row, DOC_SEGMENT)
+        word, weight = np.ravel(by_doc.column), np.ravel(by_doc.weight)
+        columns = {name: column[rows] for name, column in covariates.items()}
+        yield Evidence(size, num_words, doc, word, columns, weight, by_doc, by_word, rows)
+
+
+class scale_documents(Messenger):
+    """Multiply the log density of the documents' sites, and of their tokens."""
+
+    def __init__(self, fn: Callable[..., Any], factor: float) -> None:
+        self.factor = factor
+        super().__init__(fn)
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        plates = [frame.name for frame in msg.get("cond_indep_stack", [])]
+        if msg["type"] == "sample" and ("documents" in plates or msg["name"] == "likelihood"):
+            msg["scale"] = self.factor * (1 if msg["scale"] is None else msg["scale"])

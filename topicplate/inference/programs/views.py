@@ -1,0 +1,170 @@
+"""Views of one program: with z summed out, and with theta and phi integrated out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from jax import Array
+from jax.scipy.special import gammaln, xlogy
+from numpyro.distributions import Categorical
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.errors import InputError, require_memory
+from topicplate.inference.kernels import native
+from topicplate.inference.kernels.expected_counts import Cells, log_likelihood
+from topicplate.inference.method import Method, Model, refuse
+from topicplate.inference.programs.log_space import in_log_space
+from topicplate.inference.programs.program import Program
+from topicplate.inference.table import shards
+from topicplate.models import contract
+from topicplate.models.contract import Trace, Values
+from topicplate.models.data import Data
+
+type Tables = dict[str, Array]  # counts or weights for "theta", (D, K), and for "phi", (K, V)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Evidence(Data):
+    """Weighted tokens, also laid out for the expected-counts kernel."""
+
+    by_doc: Cells | None = None
+    by_word: Cells | None = None
+    rows: Any = None  # in a minibatch, which of the corpus's documents these are
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Evidence":
+        by_doc, by_word = (
+            shards(table, 1)[0] for table in (corpus.counts, corpus.counts.T.tocsr())
+        )
+        return cls(**vars(Data.from_cells(corpus)), by_doc=by_doc, by_word=by_word)
+
+
+def summed_out(model: Model, data: Any, *, log_space: bool = False) -> Callable[[], None]:
+    """The NumPyro program, taking no arguments, whose density is the model's summed over z.
+
+    `data` is a Corpus, or what the model takes. For NumPyro's own NUTS and guides ask for
+    `log_space`, where each Dirichlet site x is computed from an unconstrained `x_raw`.
+    """
+    data = Evidence.of(data) if isinstance(data, Corpus) else data
+    view = partial(sum_over_z, Program(model, data), data)
+    return in_log_space(view) if log_space else view
+
+
+def collapsed(model: Model, data: Any) -> Callable[[], None]:
+    """The NumPyro program, taking no arguments, of z with theta and phi integrated out."""
+    data = Data.from_corpus(data) if isinstance(data, Corpus) else data
+    program = Program(model, data)
+    for name in sorted({"theta", "phi"} - program.collapsible):
+        raise InputError(
+            f"site {name!r} cannot be integrated out: theta and phi must be plain Dirichlets that "
+            "feed only z, as theta[data.doc], and w, as phi[z]"
+        )
+
+    def view() -> None:
+        flat = Categorical(logits=jnp.zeros(program.num_topics)).expand([data.num_tokens])
+        z = numpyro.sample("z", flat.mask(False))
+        trace = program.upstream(data, program.collapsible)
+        terms = assignment_terms(program, data, trace, count(program, data, z), program.collapsible)
+        numpyro.factor("assignments", sum(term.sum() for term in terms))
+
+    return view
+
+
+def sum_over_z(program: Program, data: Any) -> None:
+    values = program.values(program.upstream(data))
+    numpyro.factor("likelihood", likelihood(program, data, values))
+
+
+def likelihood(program: Program, data: Any, values: Values) -> Array:
+    """log p(tokens | the continuous sites)."""
+    if program.factorises and isinstance(data, Evidence):
+        return log_likelihood(data.by_doc, data.by_word, *kernel_weights(program, data, values))
+    weight = 1 if data.weight is None else data.weight
+    if not program.has_z:
+        return jnp.sum(weight * program.token_log_probs(data, values))
+    topics = jnp.arange(program.num_topics)
+    table = jax.vmap(partial(program.token_log_probs, data, values))(topics)
+    if program.z_by_token:
+        return jnp.sum(weight * jax.nn.logsumexp(table, 0))
+    prior = jax.vmap(lambda k: contract.log_prob(program.run(data, values, k)["z"]))(topics)
+    return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * table), 0).sum()
+
+
+def continuous_program(method: Method, model: Model, data: Data) -> Program:
+    """The program for a method that never draws z, and so cannot report a theta made from it."""
+    program = Program(model, data)
+    if "z" in program.sources("theta"):
+        refuse(method, model)
+    return program
+
+
+def require_capacity(program: Program, data: Data, copies: int) -> None:
+    """Refuse a job too large for memory; `copies` is how often a method holds each latent."""
+    size = 4 * copies * sum(program.sites[name].size for name in program.latents)
+    remedy = "use fewer topics or words"
+    if not program.factorises:  # every token is then tried in every topic
+        row = 1 if program.sites["w"].is_indexed else data.vocabulary_size
+        size += 24 * data.num_tokens * row * (program.num_topics if program.has_z else 1)
+        remedy = "site 'w' is not a lookup in one table of topics; use IndexedCategorical for it"
+    require_memory("this program", size, remedy)
+
+
+def kernel_weights(program: Program, data: Data, values: Values) -> tuple[Array, Array]:
+    theta, phi = program.doc_weights(data, values), program.word_weights(data, values)
+    return native.pad(theta), native.pad(phi.T)
+
+
+def count(program: Program, data: Data, z: Array) -> Tables:
+    topics = program.num_topics
+    return {
+        "theta": jnp.zeros((data.num_documents, topics), int).at[data.doc, z].add(1),
+        "phi": jnp.zeros((topics, data.vocabulary_size), int).at[z, data.word].add(1),
+    }
+
+
+def assignment_terms(
+    program: Program, data: Data, trace: Trace, counts: Tables, sides: Any = ("theta", "phi")
+) -> list[Array]:
+    """Arrays that sum to log p(z, w | upstream), or to the part that theta or phi contributes."""
+    terms = []
+    for name in sorted(sides):
+        n = counts[name].astype(float)
+        if name in program.collapsible:
+            prior = jnp.asarray(contract.concentration_of(trace[name]))
+            mass = prior.sum(-1)
+            terms.append(jnp.where(n > 0, gammaln(prior + n) - gammaln(prior), 0))
+            terms.append(gammaln(mass) - gammaln(mass + n.sum(-1)))
+        else:
+            terms.append(xlogy(n, jnp.where(n > 0, weights(program, data, trace, name), 1)))
+    return terms
+
+
+def weights(program: Program, data: Data, trace: Trace, name: str) -> Array:
+    """What the tokens use in the role of theta or of phi."""
+    read = program.doc_weights if name == "theta" else program.word_weights
+    return read(data, program.values(trace))
+
+
+def conditional_means(program: Program, trace: Trace, counts: Tables) -> dict[str, Array]:
+    """The sites' values, with each collapsible one at its mean given the counts."""
+    values = program.unobserved(trace)
+    for name in program.collapsible:
+        posterior = contract.concentration_of(trace[name]) + counts[name]
+        values[name] = posterior / posterior.sum(-1, keepdims=True)
+    return values
+
+
+def draw_collapsed(program: Program, trace: Trace, counts: Tables, key: Array) -> Tables:
+    """Draw each collapsible site given the counts."""
+    keys = jax.random.split(key, 2)
+    return {
+        name: jnp.maximum(
+            jax.random.dirichlet(key, contract.concentration_of(trace[name]) + counts[name]), 1e-30
+        )
+        for name, key in zip(sorted(program.collapsible), keys, strict=False)
+    }

@@ -1,0 +1,1 @@
+"""Checks that an inference method samples the posterior of its program."""

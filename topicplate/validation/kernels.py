@@ -1,0 +1,52 @@
+"""Our own samplers as the kernels that `validate` takes."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from topicplate.inference.gibbs import CollapsedGibbs
+from topicplate.inference.programs import start, views
+from topicplate.inference.programs.alternation import Alternation
+from topicplate.inference.programs.hamiltonian import Hamiltonian
+from topicplate.inference.programs.program import Program
+from topicplate.models.data import Data
+from topicplate.validation.world import Kernel, State
+
+BLOCK_SIZE = 4  # a corpus this small would get blocks of one, and the correction would go untested
+STEP_SIZE = 0.3  # fixed, since a kernel that adapts is not a Markov chain
+
+
+def gibbs_kernel(program: Program, method: CollapsedGibbs) -> Kernel:
+    steps = Alternation(program, 0, step_size=STEP_SIZE, max_tree_depth=3)
+
+    def kernel(key: Array, state: State, data: Data) -> State:
+        keys = jax.random.split(key)
+        nuts = steps.init(keys[0], data, state, state["z"])
+        nuts, z = steps.transition(keys[1], nuts, data, state["z"], method.block_size or BLOCK_SIZE)
+        trace = steps.trace(nuts, data)
+        return {"z": z, **{name: trace[name]["value"] for name in steps.moving}}
+
+    return kernel
+
+
+def nuts_kernel(program: Program) -> Kernel:
+    nuts = Hamiltonian(
+        lambda data: views.sum_over_z(program, data), 0, step_size=STEP_SIZE, max_tree_depth=3
+    )
+
+    def kernel(key: Array, state: State, data: Data) -> State:
+        keys = jax.random.split(key, 3)
+        coordinates = start.unconstrain(program, data, state, program.latents, key=keys[0])
+        values = nuts.values(nuts.step(nuts.init(keys[1], coordinates, data), data).z, data)
+        values = {name: values[name] for name in program.latents}
+        return {**values, "z": draw_topics(keys[2], program, data, values)}
+
+    return kernel
+
+
+def draw_topics(key: Array, program: Program, data: Data, values: State) -> Array:
+    """z given all the other sites."""
+    table = jax.vmap(lambda k: program.token_log_probs(data, values, k))(
+        jnp.arange(program.num_topics)
+    )
+    return jax.random.categorical(key, table, axis=0)

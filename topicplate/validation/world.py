@@ -1,0 +1,140 @@
+"""A tiny corpus's worth of a program: joint draws from it, and many chains run on them at once."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpyro.primitives import Messenger
+
+from topicplate.errors import InputError
+from topicplate.inference.method import Model
+from topicplate.inference.programs import views
+from topicplate.inference.programs.program import Program
+from topicplate.models import contract
+from topicplate.models.data import Data
+
+type State = dict[str, Array]  # the latent sites
+type Kernel = Callable[[Array, State, Data], State]
+
+BATCH = 4000  # chains at a time; always this many, so that everything compiles once
+
+
+class World:
+    """A draw holds the latent sites and the observed ones, each with a leading axis of chains."""
+
+    def __init__(self, model: Model, data: Data, seed: int) -> None:
+        self.data, self.rng = data, np.random.default_rng(seed)
+        self.program = program = Program(model, replace(data, word=np.zeros_like(data.doc)))
+        if not program.z_by_token or len(program.on_tokens) > 2:
+            raise InputError("validate needs a model whose tokens have the sites z and w, only")
+        self.latents = [*program.latents, "z"]
+        # A response is read from a covariate, which must follow it when it is simulated.
+        self.response_columns = {name: self._column_of(name) for name in program.responses}
+        self._forward = jax.jit(jax.vmap(lambda key: self.simulate(key, {})))
+        self._statistics = jax.jit(jax.vmap(self._measure))
+
+    def keys(self) -> Array:
+        return jax.random.split(jax.random.key(self.rng.integers(2**32)), BATCH)
+
+    def draw(self) -> State:
+        """Independent draws from the joint distribution."""
+        return dict(jax.device_get(self._forward(self.keys())))
+
+    def statistics(self, draws: State) -> dict[str, np.ndarray]:
+        """Functions of each draw that do not depend on the topics' labels."""
+        return jax.device_get(self._statistics(draws))
+
+    def simulate(self, key: Array, given: State) -> State:
+        data = replace(self.data, word=None)
+        trace = contract.run(_forget(self.program.model, self.program.responses), data, given, key)
+        draw = {
+            name: trace[name]["value"] for name in [*self.latents, "w", *self.program.responses]
+        }
+        return {
+            n: jnp.maximum(v, 1e-30) if self.program.sites[n].is_dirichlet else v
+            for n, v in draw.items()
+        }
+
+    def observed(self, draw: State) -> Data:
+        responses = {column: draw[name] for name, column in self.response_columns.items()}
+        return replace(self.data, word=draw["w"], covariates=self.data.covariates | responses)
+
+    def with_data_of(self, draws: State, source: State) -> State:
+        """The latents of `draws` with the observations of `source`."""
+        return {**source, **{name: draws[name] for name in self.latents}}
+
+    def runner(self, kernel: Kernel) -> Callable[[State, int, bool], State]:
+        """`run(draws, steps, redraw)` applies the kernel, and if `redraw` simulates new data."""
+
+        def one_step(key: Array, draw: State, redraw: Array) -> State:
+            keys, data = jax.random.split(key, 3), self.observed(draw)
+            state = {name: draw[name] for name in self.latents}
+            moved = kernel(keys[0], state, data)
+            if not isinstance(moved, dict) or not moved.keys() <= state.keys():
+                raise InputError(f"a kernel must return a dict of some of {self.latents}")
+            state |= moved
+            trace = contract.run(self.program.model, data, state)
+            counts = views.count(self.program, data, state["z"])
+            state |= views.draw_collapsed(self.program, trace, counts, keys[1]) | moved
+            fresh = self.simulate(keys[2], state)
+            kept = draw | state
+            return {n: jnp.where(redraw, fresh[n], kept[n]).astype(draw[n].dtype) for n in draw}
+
+        @jax.jit
+        def run(keys: Array, draws: State, steps: int, redraw: bool) -> State:
+            def chain(key: Array, draw: State) -> State:
+                return lax.fori_loop(
+                    0, steps, lambda i, d: one_step(jax.random.fold_in(key, i), d, redraw), draw
+                )
+
+            return jax.vmap(chain)(keys, draws)
+
+        return lambda draws, steps, redraw: jax.device_get(run(self.keys(), draws, steps, redraw))
+
+    def _measure(self, draw: State) -> dict[str, Array]:
+        data, z, w = self.observed(draw), draw["z"], draw["w"]
+        trace = contract.run(self.program.model, data, draw)
+        values = self.program.values(trace)
+        pairs = z[:, None] == z
+        topics = jnp.arange(self.program.num_topics)
+        by_topic = jax.vmap(lambda k: self.program.token_log_probs(data, values, k))(topics)
+        found = {
+            "z: pairs sharing a topic": pairs.mean(),
+            "z: such pairs in a document": (pairs & (data.doc[:, None] == data.doc)).mean(),
+            "z: such pairs of one word": (pairs & (w[:, None] == w)).mean(),
+            "probability of the words": jnp.exp(by_topic).sum(0).mean(),
+        }
+        for name in self.program.latents:  # arctan tames heavy tails
+            bounded = jnp.arctan(draw[name])
+            found[f"{name}: spread"] = jnp.mean(bounded**2)
+            if not self.program.sites[name].is_dirichlet:
+                found[f"{name}: level"] = bounded.mean()
+        return found
+
+    def _column_of(self, response: str) -> str:
+        """The covariate that a response observes, found by giving each column its own values."""
+        marks = {n: np.full(self.data.num_documents, i) for i, n in enumerate(self.data.covariates)}
+        data = replace(self.data, covariates=marks)
+        seen = jax.jit(
+            lambda: contract.run(self.program.model, data, {}, jax.random.key(0))[response]["value"]
+        )()
+        for name, mark in marks.items():
+            if np.array_equal(seen, mark):
+                return name
+        raise InputError(f"validate can simulate site {response!r} only if it observes a covariate")
+
+
+class _forget(Messenger):
+    """Make the named sites draw their values, not observe them."""
+
+    def __init__(self, fn: Model, names: list[str]) -> None:
+        self.names = names
+        super().__init__(fn)
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] == "sample" and msg["name"] in self.names:
+            msg["value"], msg["is_observed"] = None, False
