@@ -81,3 +81,10 @@ def test_the_aspect_model_reads_a_table_of_tuples(run):
         "fit tags.csv -k 2 --model aspect --columns user,film,tag --weight-column n --words 3"
     )
     assert "64.3%  user=ann film=Up tag=fun" in result.out
+
+
+def test_validate_fails_a_users_broken_kernel(run):
+    Path("mine.py").write_text("def kernel(key, state, data):\n    return {'z': 0 * state['z']}\n")
+    result = run("validate --method mine:kernel --no-references --plot ranks.png --json")
+    assert (result.code, json.loads(result.out)["passed"]) == (1, False)
+    assert Path("ranks.png").read_bytes().startswith(b"\x89PNG")

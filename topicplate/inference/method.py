@@ -34,6 +34,7 @@ class Estimate:
     summary: str = "mean"
     draws: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, draws, ...)
     covariates: tuple[str, ...] = ()  # those that the program was offered
+    obstacle: str | None = None  # why the program cannot take new documents, if it cannot
 
 
 class Method(Protocol):

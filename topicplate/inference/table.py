@@ -65,7 +65,9 @@ def shards(counts: sp.csr_array, num_shards: int) -> list[Cells]:
     mean_size = counts.nnz / counts.shape[0]
     segment_size = 16 if mean_size >= 24 else 8 if mean_size >= 8 else 4  # padding against overhead
     capacity = max(blocks_needed(np.diff(part.indptr), segment_size) for part in parts)
-    return [pack(part.indptr, part.indices, part.data, segment_size, capacity) for part in parts]
+    return [
+        pack(part.indptr, part.indices, part.data, segment_size, capacity or 1) for part in parts
+    ]
 
 
 def padded_cells(counts: sp.csr_array, segment_size: int, blocks: int | None = None) -> Cells:

@@ -10,7 +10,7 @@ from numpyro.distributions import Categorical, Dirichlet
 
 from topicplate.corpus.tuples import Tuples
 from topicplate.errors import require_integer
-from topicplate.models.concentration import check_smoothing, pseudo_count
+from topicplate.models.concentration import check_smoothing, pseudo_count, unit_of
 from topicplate.models.distributions import IndexedCategorical
 
 
@@ -40,7 +40,7 @@ class AspectModel:
     smoothing: float | None = None
 
     def __call__(self, data: TupleData) -> None:
-        eta = 1 + pseudo_count(self.smoothing, data.weight)
+        eta = 1 + pseudo_count(self.smoothing, unit_of(data.weight))
         pi = sample("pi", Dirichlet(jnp.ones(self.num_topics)))
         with plate("topics", self.num_topics):
             phis = [

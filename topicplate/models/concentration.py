@@ -56,12 +56,11 @@ def check_smoothing(smoothing: float | None) -> None:
         require_number("smoothing", smoothing, 0, LARGEST)
 
 
-def pseudo_count(smoothing: float | None, weight: Any, default: float = 0.01) -> Any:
-    """What a smoothed model adds to each count.
+def pseudo_count(smoothing: float | None, unit: Any, default: float = 0.01) -> Any:
+    """What a smoothed model adds to each count: unset, `default` of a `unit_of` its weights."""
+    return default * unit if smoothing is None else smoothing
 
-    Unset, it is `default`; scaled down with the weights if they average under one, so that it
-    does not drown a table of probabilities.
-    """
-    if smoothing is not None:
-        return smoothing
-    return default if weight is None else default * weight.mean().clip(max=1)
+
+def unit_of(weights: Any) -> Any:
+    """One, or the mean weight if that is less, so that smoothing drowns no table of fractions."""
+    return weights.mean().clip(max=1) if len(weights) else 1.0

@@ -6,9 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpyro import handlers
-from numpyro.distributions import Dirichlet, Distribution, ExpandedDistribution
+from numpyro.distributions import (
+    Dirichlet,
+    Distribution,
+    ExpandedDistribution,
+    MaskedDistribution,
+    Unit,
+)
 from numpyro.ops.provenance import eval_provenance
 from numpyro.primitives import Messenger
 
@@ -20,6 +27,7 @@ type Values = Mapping[str, Any]
 type Trace = dict[str, dict[str, Any]]
 
 KINDS = ("sample", "deterministic", "param")
+RAW, LOG = "{}__raw", "log_{}"  # the sites that log space adds for a Dirichlet
 DOC, WORD, COVARIATE = "data.doc", "data.word", "data.covariates."
 
 
@@ -34,7 +42,9 @@ class Site:
     is_discrete: bool = False
     is_indexed: bool = False
     is_dirichlet: bool = False
+    is_weighted: bool = False  # a factor, or scaled or masked
     parents: frozenset[str] = frozenset()  # sites, and DOC, WORD or COVARIATE + a column
+    observes: frozenset[str] = frozenset()  # the same, for the value given as obs
 
     @property
     def size(self) -> int:
@@ -70,12 +80,19 @@ def log_prob(site: dict[str, Any]) -> jax.Array:
     return value if site["scale"] is None else site["scale"] * value
 
 
-def concentration_of(site: dict[str, Any]) -> jax.Array | None:
-    """A plain Dirichlet site's concentration, before plates broadcast it; None for any other."""
-    fn: Distribution = site["fn"]
+def unexpanded(fn: Distribution) -> Any:
+    """A distribution as it was before plates broadcast it."""
     while isinstance(fn, ExpandedDistribution):
         fn = fn.base_dist
-    return fn.concentration if type(fn) is Dirichlet else None
+    return fn
+
+
+def is_dirichlet(site: dict[str, Any]) -> bool:
+    return type(unexpanded(site["fn"])) is Dirichlet and site.get("scale") is None
+
+
+def concentration_of(site: dict[str, Any]) -> jax.Array:
+    return jnp.asarray(unexpanded(site["fn"]).concentration)
 
 
 def read_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
@@ -97,23 +114,23 @@ def read_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
         if isinstance(data, Data):
             covariates = {name: inputs[COVARIATE + name] for name in data.covariates}
             given = replace(data, doc=inputs[DOC], word=inputs[WORD], covariates=covariates)
-        with handlers.block(), _cut(inputs) as cut:
-            trace = handlers.trace(fix(model, inputs)).get_trace(given)
+        with handlers.block():
+            trace = handlers.trace(cut := _cut(model, inputs)).get_trace(given)
         samples = (site for site in trace.values() if site["type"] == "sample")
-        return cut.computed | {site["name"]: log_prob(site) for site in samples}
+        parents = cut.computed | {site["name"]: log_prob(site) for site in samples}
+        return {"parents": parents, "observes": cut.observed}
 
-    provenance = eval_provenance(outputs, **inputs)
-    for name, sources in provenance.items():
-        sites[name] = replace(
-            sites[name], parents=frozenset().union(*jax.tree.leaves(sources)) - {name}
-        )
+    for field, found in eval_provenance(outputs, **inputs).items():
+        for name, tree in found.items():
+            names: Any = frozenset[str]().union(*jax.tree.leaves(tree)) - {name}
+            sites[name] = replace(sites[name], **{field: names})
     return sites
 
 
 def sources(sites: Mapping[str, Site], name: str) -> frozenset[str]:
-    """A site's parents, looking through deterministic sites."""
-    found: set[str] = set()
-    for parent in sites[name].parents:
+    """What a site's density is computed from, looking through deterministic sites."""
+    site, found = sites[name], set[str]()
+    for parent in site.parents if "tokens" in site.plates else site.parents | site.observes:
         through = parent in sites and sites[parent].kind == "deterministic"
         found |= sources(sites, parent) if through else {parent}
     return frozenset(found)
@@ -152,7 +169,7 @@ def _check_contract(sites: Mapping[str, Site], data: Data) -> None:
         )
     if phi.shape[-2:] != (expected := (theta.shape[1], data.vocabulary_size)) or len(phi.shape) > 3:
         raise InputError(f"site 'phi' must be (topics, words), here {expected}; not {phi.shape}")
-    if not w.is_observed or w.plates != ("tokens",) or w.shape != (data.num_tokens,):
+    if w.observes != {WORD} or w.plates != ("tokens",) or w.shape != (data.num_tokens,):
         raise InputError("site 'w' must have obs=data.word, in the plate 'tokens' and no other")
     if theta.is_latent and "documents" not in theta.plates:
         raise InputError("site 'theta' must be drawn in the plate 'documents'")
@@ -170,6 +187,8 @@ def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
         raise InputError(
             f"site {name!r} is a latent that is discrete or in the plate 'tokens'; only 'z' may be"
         )
+    if site.is_dirichlet and (taken := {RAW.format(name), LOG.format(name)} & sites.keys()):
+        raise InputError(f"the site name {taken.pop()!r} is reserved for the Dirichlet {name!r}")
     if site.kind != "sample":
         return
     if site.is_observed and "tokens" in site.plates and name not in ("w", "d"):
@@ -178,25 +197,25 @@ def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
     forbidden = {WORD} if "tokens" in site.plates else {WORD, DOC}
     if read := sorted(forbidden & sources(sites, name)):
         raise InputError(
-            f"the distribution of site {name!r} is computed from {read[0]}; work such summaries "
-            "out beforehand, and pass them as constants or covariates"
+            f"site {name!r} is computed from {read[0]}; work such summaries "
+            "out beforehand, and pass them as covariates"
         )
 
 
 class _cut(Messenger):
-    """Note each deterministic site's value, and pass a fresh input on in its place."""
+    """Note what each site computes or observes, and pass a fresh input on in its place."""
 
-    def __init__(self, inputs: Values) -> None:
-        self.inputs, self.computed = inputs, dict[str, Any]()
-        super().__init__()
-
-    def __enter__(self) -> "_cut":
-        super().__enter__()
-        return self
+    def __init__(self, fn: Callable[..., Any], inputs: Values) -> None:
+        self.inputs, self.computed, self.observed = inputs, dict[str, Any](), dict[str, Any]()
+        super().__init__(fn)
 
     def process_message(self, msg: dict[str, Any]) -> None:
         if msg["type"] == "deterministic":
-            self.computed[msg["name"]], msg["value"] = msg["value"], self.inputs[msg["name"]]
+            self.computed[msg["name"]] = msg["value"]
+        elif msg.get("is_observed"):
+            self.observed[msg["name"]] = msg["value"]
+        if msg["type"] in KINDS:
+            msg["value"] = self.inputs[msg["name"]]
 
 
 def _describe(site: dict[str, Any]) -> Site:
@@ -211,6 +230,8 @@ def _describe(site: dict[str, Any]) -> Site:
         is_observed=site["is_observed"],
         num_values=len(site["fn"].enumerate_support(False)) if is_topic else 0,
         is_discrete=site["fn"].support.is_discrete,
-        is_indexed=isinstance(getattr(site["fn"], "base_dist", site["fn"]), IndexedCategorical),
-        is_dirichlet=concentration_of(site) is not None and site["scale"] is None,
+        is_indexed=isinstance(unexpanded(site["fn"]), IndexedCategorical),
+        is_dirichlet=is_dirichlet(site),
+        is_weighted=site["scale"] is not None
+        or isinstance(unexpanded(site["fn"]), Unit | MaskedDistribution),
     )

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import rows_of
+from topicplate.models.concentration import unit_of
 
 
 @jax.tree_util.register_dataclass
@@ -26,10 +28,19 @@ class Data:
     word: Any = None
     covariates: dict[str, Any] = field(default_factory=dict)
     weight: Any = None
+    unit: Any = 1.0  # the size of one count, for default smoothing
 
     @property
     def num_tokens(self) -> int:
         return len(self.doc)
+
+    def with_tokens(self, doc: Any, word: Any = None) -> "Data":
+        """The same documents with another list of tokens."""
+        word = jnp.zeros_like(doc) if word is None else word
+        covariates = jax.tree.map(jnp.asarray, self.covariates)  # NumPy's take no traced index
+        return Data(
+            self.num_documents, self.vocabulary_size, doc, word, covariates, None, self.unit
+        )
 
     @classmethod
     def from_corpus(cls, corpus: Corpus) -> "Data":
@@ -53,6 +64,7 @@ class Data:
             word,
             numeric_columns(corpus.metadata),
             weight,
+            unit_of(weight),
         )
 
 

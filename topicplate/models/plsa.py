@@ -28,7 +28,7 @@ class PLSA:
     smoothing: float | None = None
 
     def __call__(self, data: Data) -> None:
-        eta = 1 + pseudo_count(self.smoothing, data.weight)
+        eta = 1 + pseudo_count(self.smoothing, data.unit)
         topics = plate("topics", self.num_topics)
         with topics:
             phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, eta)))

@@ -13,6 +13,7 @@ from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens
 from topicplate.errors import InputError, require_integer, require_memory, require_seed
 from topicplate.models.data import Data, numeric_columns
+from topicplate.models.responses import response_columns, unobserve
 
 
 class Simulation(NamedTuple):
@@ -39,7 +40,8 @@ def simulate(
 ) -> Simulation:
     """Draw a corpus, and all that lies behind it. The length is one number or one per document.
 
-    `metadata` is a table of the covariates that the model reads.
+    `metadata` is a table of the covariates that the model reads. A column that a site observes
+    is replaced by that site's draws.
     """
     require_integer("num_documents", num_documents, 1)
     require_integer("vocabulary_size", vocabulary_size, 1)
@@ -56,9 +58,11 @@ def simulate(
     doc = np.repeat(np.arange(num_documents), lengths)
     data = Data(num_documents, vocabulary_size, doc, None, numeric_columns(blank.metadata))
 
+    responses = response_columns(model, data)
+
     @jax.jit
     def run(key: jax.Array, data: Data) -> dict[str, jax.Array]:
-        trace = handlers.trace(handlers.seed(model, key)).get_trace(data)
+        trace = handlers.trace(handlers.seed(unobserve(model, responses), key)).get_trace(data)
         kinds = ("sample", "deterministic")
         return {name: site["value"] for name, site in trace.items() if site["type"] in kinds}
 
@@ -66,4 +70,6 @@ def simulate(
     doc = sites.get("d", data.doc)  # a model may draw the documents too
     offsets = np.concatenate([[0], np.cumsum(np.bincount(doc, minlength=num_documents))])
     tokens = Tokens(sites["w"][np.argsort(doc, kind="stable")], offsets)
-    return Simulation(replace(blank, counts=tokens.count(vocabulary_size), tokens=tokens), sites)
+    table = blank.metadata.assign(**{column: sites[name] for name, column in responses.items()})
+    counts = tokens.count(vocabulary_size)
+    return Simulation(replace(blank, counts=counts, tokens=tokens, metadata=table), sites)

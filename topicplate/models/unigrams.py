@@ -21,7 +21,7 @@ class Unigram:
     smoothing: float | None = None
 
     def __call__(self, data: Data) -> None:
-        eta = 1 + pseudo_count(self.smoothing, data.weight, SMOOTHING)
+        eta = 1 + pseudo_count(self.smoothing, data.unit, SMOOTHING)
         with plate("topics", 1):
             phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, eta)))
         deterministic("theta", jnp.ones((data.num_documents, 1)))
@@ -44,7 +44,7 @@ class MixtureOfUnigrams:
     smoothing: float | None = None
 
     def __call__(self, data: Data) -> None:
-        eta = 1 + pseudo_count(self.smoothing, data.weight, SMOOTHING)
+        eta = 1 + pseudo_count(self.smoothing, data.unit, SMOOTHING)
         pi = sample("pi", Dirichlet(jnp.ones(self.num_topics)))
         with plate("topics", self.num_topics):
             phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, eta)))

@@ -63,7 +63,12 @@ class Diagram:
             size = points.max(0) + RADIUS + depth * 0.7 * MARGIN - corner
             axes.add_patch(
                 FancyBboxPatch(
-                    tuple(corner), *size, "round,pad=0,rounding_size=0.1", fill=False, color="0.45"
+                    tuple(corner),
+                    size[0],
+                    size[1],
+                    "round,pad=0,rounding_size=0.1",
+                    fill=False,
+                    color="0.45",
                 )
             )
             axes.text(
@@ -163,12 +168,12 @@ def render(
     tokens = np.zeros(11, np.int32)
     data: Any = Data(len(table) or 5, size, tokens, tokens, numeric_columns(table))
     if isinstance(model, AspectModel):
-        data = TupleData((2, 2, 2), np.zeros((1, 3), np.int32), None)
+        data = TupleData((2, 2, 2), np.zeros((1, 3), np.int32), np.ones(1))
     sites = contract.checked_sites(model, data)
     edges = {
         (parent, name)
         for name, site in sites.items()
-        for parent in site.parents
+        for parent in site.parents | (site.observes & sites.keys())
         if parent != contract.DOC
     }
     is_nested = isinstance(data, Data) and ("z", "d") not in edges  # else tokens draw documents

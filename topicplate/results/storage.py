@@ -33,7 +33,12 @@ def write(path: PathLike, result: Any) -> None:
                 key: encode(item, f"{name}/{key}".lstrip("/")) for key, item in fields.items()
             }
             return {"type": type(value).__name__, "fields": encoded}
-        return {"tuple": value} if isinstance(value, tuple) else value
+        if isinstance(value, list | tuple):
+            items = [
+                v if isinstance(v, str) else encode(v, f"{name}/{i}") for i, v in enumerate(value)
+            ]
+            return {"list" if isinstance(value, list) else "tuple": items}
+        return value
 
     header = {"format": "topicplate", "version": FORMAT_VERSION, "result": encode(result, "")}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -57,7 +62,9 @@ def read(path: PathLike, kinds: Sequence[type]) -> Any:
             case {"type": name, "fields": fields}:
                 return classes[name](**decode({"dict": fields}))
             case {"tuple": items}:
-                return tuple(items)
+                return tuple(v if isinstance(v, str) else decode(v) for v in items)
+            case {"list": items}:
+                return list(map(decode, items))
         return value
 
     try:

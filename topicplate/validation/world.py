@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpyro.primitives import Messenger
 
 from topicplate.errors import InputError
 from topicplate.inference.method import Model
@@ -16,8 +15,9 @@ from topicplate.inference.programs import views
 from topicplate.inference.programs.program import Program
 from topicplate.models import contract
 from topicplate.models.data import Data
+from topicplate.models.responses import response_columns, unobserve
 
-type State = dict[str, Array]  # the latent sites
+type State = dict[str, Any]  # the latent sites
 type Kernel = Callable[[Array, State, Data], State]
 
 BATCH = 4000  # chains at a time; always this many, so that everything compiles once
@@ -27,13 +27,13 @@ class World:
     """A draw holds the latent sites and the observed ones, each with a leading axis of chains."""
 
     def __init__(self, model: Model, data: Data, seed: int) -> None:
-        self.data, self.rng = data, np.random.default_rng(seed)
+        self.data, self.rng = jax.device_put(data), np.random.default_rng(seed)
         self.program = program = Program(model, replace(data, word=np.zeros_like(data.doc)))
         if not program.z_by_token or len(program.on_tokens) > 2:
             raise InputError("validate needs a model whose tokens have the sites z and w, only")
         self.latents = [*program.latents, "z"]
         # A response is read from a covariate, which must follow it when it is simulated.
-        self.response_columns = {name: self._column_of(name) for name in program.responses}
+        self.response_columns = response_columns(model, data)
         self._forward = jax.jit(jax.vmap(lambda key: self.simulate(key, {})))
         self._statistics = jax.jit(jax.vmap(self._measure))
 
@@ -50,10 +50,8 @@ class World:
 
     def simulate(self, key: Array, given: State) -> State:
         data = replace(self.data, word=None)
-        trace = contract.run(_forget(self.program.model, self.program.responses), data, given, key)
-        draw = {
-            name: trace[name]["value"] for name in [*self.latents, "w", *self.program.responses]
-        }
+        trace = contract.run(unobserve(self.program.model, self.response_columns), data, given, key)
+        draw = {name: trace[name]["value"] for name in [*self.latents, "w", *self.response_columns]}
         return {
             n: jnp.maximum(v, 1e-30) if self.program.sites[n].is_dirichlet else v
             for n, v in draw.items()
@@ -70,7 +68,7 @@ class World:
     def runner(self, kernel: Kernel) -> Callable[[State, int, bool], State]:
         """`run(draws, steps, redraw)` applies the kernel, and if `redraw` simulates new data."""
 
-        def one_step(key: Array, draw: State, redraw: Array) -> State:
+        def one_step(key: Array, draw: State, redraw: bool) -> State:
             keys, data = jax.random.split(key, 3), self.observed(draw)
             state = {name: draw[name] for name in self.latents}
             moved = kernel(keys[0], state, data)
@@ -114,27 +112,3 @@ class World:
             if not self.program.sites[name].is_dirichlet:
                 found[f"{name}: level"] = bounded.mean()
         return found
-
-    def _column_of(self, response: str) -> str:
-        """The covariate that a response observes, found by giving each column its own values."""
-        marks = {n: np.full(self.data.num_documents, i) for i, n in enumerate(self.data.covariates)}
-        data = replace(self.data, covariates=marks)
-        seen = jax.jit(
-            lambda: contract.run(self.program.model, data, {}, jax.random.key(0))[response]["value"]
-        )()
-        for name, mark in marks.items():
-            if np.array_equal(seen, mark):
-                return name
-        raise InputError(f"validate can simulate site {response!r} only if it observes a covariate")
-
-
-class _forget(Messenger):
-    """Make the named sites draw their values, not observe them."""
-
-    def __init__(self, fn: Model, names: list[str]) -> None:
-        self.names = names
-        super().__init__(fn)
-
-    def process_message(self, msg: dict[str, Any]) -> None:
-        if msg["type"] == "sample" and msg["name"] in self.names:
-            msg["value"], msg["is_observed"] = None, False

@@ -21,6 +21,7 @@ from topicplate.inference.starts import STARTS, Weights
 from topicplate.inference.table import require_capacity
 from topicplate.models import concentration, unigrams
 from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.models.concentration import unit_of
 from topicplate.models.lda import LDA
 from topicplate.models.plsa import PLSA
 from topicplate.models.unigrams import MixtureOfUnigrams, Unigram
@@ -66,7 +67,7 @@ class EM:
         if self.init != "random":
             raise InputError("a table of tuples has no SVD: the aspect model starts at random")
         require_capacity(sum(data.sizes), data.weight, model.num_topics, self.num_restarts)
-        smoothing = concentration.pseudo_count(model.smoothing, data.weight)
+        smoothing = concentration.pseudo_count(model.smoothing, unit_of(data.weight))
         problem, tick = Aspect(data, model.num_topics, smoothing), counter(report)
         ascents = [
             self._ascend(problem, problem.start(rng), self._fixed(), data.weight.sum(), tick)
@@ -118,7 +119,9 @@ class EM:
         starts: Iterable[Weights],
         report: Report,
     ) -> Estimate:
-        smoothing = concentration.pseudo_count(model.smoothing, counts.data, unigrams.SMOOTHING)
+        smoothing = concentration.pseudo_count(
+            model.smoothing, unit_of(counts.data), unigrams.SMOOTHING
+        )
         problem, tick = Mixture(counts, model.num_topics, smoothing), counter(report)
         ascents = [
             self._ascend(problem, problem.start(start), self._fixed(), counts.sum(), tick)
@@ -153,7 +156,7 @@ def _pseudo_counts(model: PLSA | LDA, counts: sp.csr_array) -> tuple[np.ndarray,
     """α - 1 and η - 1."""
     num_words = counts.shape[1]
     if isinstance(model, PLSA):
-        smoothing = concentration.pseudo_count(model.smoothing, counts.data)
+        smoothing = concentration.pseudo_count(model.smoothing, unit_of(counts.data))
         return np.zeros(model.num_topics), np.full(num_words, smoothing, np.float64)
     alpha = concentration.expand("alpha", model.alpha, model.num_topics, MAP_ALPHA)
     eta = concentration.expand("eta", model.eta, num_words, MAP_ETA)

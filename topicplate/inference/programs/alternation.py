@@ -77,7 +77,7 @@ class Alternation:
     def priors(self, state: HMCState | None, data: Data) -> Priors:
         trace, program = self.trace(state, data), self.program
         alpha, eta = (
-            jnp.atleast_2d(contract.concentration_of(trace[name])).clip(SMALLEST, LARGEST)  # type: ignore[arg-type]
+            jnp.atleast_2d(contract.concentration_of(trace[name])).clip(SMALLEST, LARGEST)
             if name in program.collapsible
             else views.weights(program, data, trace, name)
             for name in ("theta", "phi")
@@ -121,8 +121,9 @@ class Alternation:
         trace = self.program.upstream(data, self.program.collapsible)
         if counts is not None:
             terms = views.assignment_terms(self.program, data, trace, counts, self.sides)
-            changes = zip(terms, baseline or [0] * len(terms), strict=True)
-            numpyro.factor("assignments", sum((new - old).sum() for new, old in changes))
+            if baseline is not None:
+                terms = [new - old for new, old in zip(terms, baseline, strict=True)]
+            numpyro.factor("assignments", sum(term.sum() for term in terms))
 
 
 def lay_out_priors(alpha: Array, eta: Array) -> Priors:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
+import jax
 import numpy as np
 
-from topicplate.errors import warn
+from topicplate.errors import InputError, warn
 from topicplate.inference.assignments import MATCHING_WORDS, best_labels
 from topicplate.inference.method import Estimate
 from topicplate.inference.programs.program import Program
@@ -27,17 +28,20 @@ class Averages:
         self.frequent = np.argsort(-np.bincount(words), kind="stable")[:MATCHING_WORDS]
         self.sums: dict[str, np.ndarray] = {}
         self.draws: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.params: dict[str, Any] = {}  # constant, and possibly nested as a network's are
         self.num_draws, self.num_switched = 0, 0
 
     def add(self, values: Values, means: Values | None = None) -> None:
         """Record a draw. `means`, where given, are conditional means to average in its place."""
+        sites = self.program.sites
+        self.params = {n: v for n, v in values.items() if n in sites and sites[n].kind == "param"}
         for name, value in values.items():
-            if self.keep_draws or self._is_small_global(name):
+            if name not in self.params and (self.keep_draws or self._is_small_global(name)):
                 self.draws[name].append(np.array(value))
         terms = {
             n: np.asarray(v)
             for n, v in {**values, **(means or {})}.items()
-            if n in self.program.sites
+            if n in sites and (n not in self.params or n in ("theta", "phi"))
         }
         if self.num_draws and terms["phi"].ndim == 2:
             roots = [np.sqrt(phi[:, self.frequent]) for phi in (terms["phi"], self.mean("phi"))]
@@ -55,8 +59,9 @@ class Averages:
 
     def _is_small_global(self, name: str) -> bool:
         site = self.program.sites.get(name)
-        is_global = site is not None and "documents" not in site.plates and site.kind != "param"
-        return is_global and name not in ("theta", "phi") and site.size <= SMALL_SITE  # type: ignore[union-attr]
+        if site is None or "documents" in site.plates or name in ("theta", "phi"):
+            return False
+        return site.size <= SMALL_SITE
 
 
 def has_free_labels(program: Program, priors: tuple[Any, Any]) -> bool:
@@ -80,10 +85,15 @@ def estimate(
     parameters = {
         name: chain.mean(name)
         for name in chain.sums
-        if (sites[name].is_latent or sites[name].kind == "param")
+        if sites[name].is_latent
         and "documents" not in sites[name].plates
         and (name != "phi" or len(sites[name].shape) == 3)  # or else it is topic_word
     }
+    try:  # now, because a single new document would not show the fault
+        program.require_independent_documents("taking new documents", allow_unplated=True)
+        obstacle = None
+    except InputError as error:
+        obstacle = str(error)
     # Plain LDA and PLSA fold new documents in with the fast kernel, and need no program for it.
     plain = LDA(program.num_topics, 1) if isinstance(program.model, PLSA) else program.as_lda(data)
     if plain is not None:
@@ -92,9 +102,10 @@ def estimate(
         chain_topic_word=np.stack([simplex(c.mean("phi")) for c in chains]),
         best_chain=best,
         doc_topic=simplex(chain.mean("theta")),
-        parameters=parameters,
+        parameters=parameters | jax.tree.map(np.array, chain.params),
         draws={name: np.array([c.draws[name] for c in chains]) for name in chain.draws},
         summary="program" if plain is None else "mean",
         covariates=tuple(data.covariates),
+        obstacle=obstacle,
         **fields,
     )

@@ -11,6 +11,7 @@ from numpyro.infer.util import constrain_fn, potential_energy
 
 from topicplate.errors import warn
 from topicplate.inference.programs.log_space import in_log_space
+from topicplate.models.contract import RAW
 
 
 class Hamiltonian:
@@ -37,7 +38,7 @@ class Hamiltonian:
 
     def values(self, coordinates: Any, *arguments: Any) -> dict[str, Array]:
         values = constrain_fn(self.model, arguments, {}, coordinates, return_deterministic=True)
-        return {name: value for name, value in values.items() if not name.endswith("_raw")}
+        return {name: value for name, value in values.items() if not name.endswith(RAW.format(""))}
 
 
 def warn_of_divergences(diverging: Any) -> None:

@@ -32,6 +32,8 @@ class LocalFit:
     """
 
     def __init__(self, model: Model, estimate: Estimate) -> None:
+        if estimate.obstacle:
+            raise InputError(estimate.obstacle)
         self.model, self.covariates = model, estimate.covariates
         self.globals = {
             "phi": estimate.chain_topic_word[estimate.best_chain],
@@ -45,9 +47,14 @@ class LocalFit:
     def complete(self, seen: Corpus, unseen: Corpus) -> float:
         """The log likelihood of `unseen`, given the same documents' `seen` tokens."""
         program, values = self._infer(seen)
-        return float(
-            jax.jit(views.likelihood, static_argnums=0)(program, self._data(unseen), values)
-        )
+        likelihood = jax.jit(views.likelihood, static_argnums=0)
+
+        def score(corpus: Corpus) -> float:
+            return float(likelihood(program, self._data(corpus), values))
+
+        if program.has_z and not program.z_by_token:  # the two halves share one z
+            return score(replace(seen, counts=seen.counts + unseen.counts)) - score(seen)
+        return score(unseen)
 
     def _data(self, corpus: Corpus) -> Evidence:
         data = Evidence.of(corpus)
@@ -60,9 +67,6 @@ class LocalFit:
         for name in program.needed_covariates - set(corpus.metadata.columns):
             raise InputError(f"the model needs the covariate {name!r}, which the documents lack")
         local = [name for name in program.latents if "documents" in program.sites[name].plates]
-        for name in set(program.latents) - set(local):
-            if self.globals[name].shape != program.sites[name].shape:
-                raise InputError(f"site {name!r} grows with the corpus, but is not in 'documents'")
 
         def optimise(data: Evidence, fixed: dict[str, Any]) -> dict[str, Array]:
             def view() -> None:
@@ -71,7 +75,7 @@ class LocalFit:
                 )(program, data)
 
             model = in_log_space(view, squeeze=False)
-            centre = program.values(start.central_trace(program, data, None, fixed))
+            centre = program.unobserved(start.central_trace(program, data, None, fixed))
             adam = numpyro.optim.Adam(lambda step: STEP_SIZE * (1 - step / STEPS) ** 2, b2=0.9)
 
             def step(_: Array, state: Any) -> Any:
@@ -81,10 +85,10 @@ class LocalFit:
             first = adam.init(start.unconstrain(program, data, centre, local, squeeze=False))
             found = adam.get_params(lax.fori_loop(0, STEPS, step, first))
             values = fixed | constrain_fn(model, (), {}, found, return_deterministic=True)
-            return program.values(contract.fix(program.upstream, values)(data))
+            return program.unobserved(contract.fix(program.upstream, values)(data))
 
         fixed = {
-            name: jnp.asarray(value, float)
+            name: jax.tree.map(jnp.asarray, value)
             for name, value in self.globals.items()
             if name in program.sites and program.sites[name].kind != "deterministic"
         }

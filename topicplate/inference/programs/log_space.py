@@ -13,11 +13,10 @@ import numpyro
 from jax import Array, lax
 from jax.scipy.special import gammaln
 from numpyro import handlers
-from numpyro.distributions import Distribution, Independent, constraints, kl_divergence
+from numpyro.distributions import Distribution, Independent, Normal, constraints, kl_divergence
 
-from topicplate.models.contract import concentration_of
+from topicplate.models.contract import LOG, RAW, concentration_of, is_dirichlet
 
-RAW, LOG = "{}_raw", "log_{}"
 FLOOR = 1e-30  # for a probability, so that a program may take its logarithm
 
 
@@ -62,26 +61,25 @@ class LogGamma(Distribution):
 
 
 def _kl_from_normal(q: Independent, p: LogGamma) -> Array:
-    loc, scale = getattr(q.base_dist, "loc", None), getattr(q.base_dist, "scale", None)
-    if type(q.base_dist) is not numpyro.distributions.Normal or p.stretch is not None:
+    if type(q.base_dist) is not Normal or p.stretch is not None:
         raise NotImplementedError  # NumPyro then estimates it from the draw
-    alpha, entropy = p.concentration, jnp.log(scale) + 0.5 * jnp.log(2 * jnp.pi * jnp.e)  # type: ignore[arg-type]
-    return jnp.sum(jnp.exp(loc + scale**2 / 2) - alpha * loc + gammaln(alpha) - entropy, -1)  # type: ignore[operator]
+    loc, scale, alpha = jnp.asarray(q.base_dist.loc), q.base_dist.scale, p.concentration
+    entropy = jnp.log(scale) + 0.5 * jnp.log(2 * jnp.pi * jnp.e)
+    return jnp.sum(jnp.exp(loc + scale**2 / 2) - alpha * loc + gammaln(alpha) - entropy, -1)
 
 
 kl_divergence.register(Independent, LogGamma)(_kl_from_normal)
 
 
 def in_log_space(view: Callable[..., Any], squeeze: bool = True) -> Callable[..., Any]:
-    """Compute each latent Dirichlet site x from a new site `x_raw`, and record `log_x`."""
+    """Compute each latent Dirichlet site x from a new site `x__raw`, and record `log_x`."""
 
     def softmax_of_log_gammas(name: str, fn: Distribution, _: None) -> tuple[None, Array]:
-        raw = LogGamma(concentration_of({"fn": fn}), fn.batch_shape, squeeze)  # type: ignore[arg-type]
+        raw = LogGamma(concentration_of({"fn": fn}), fn.batch_shape, squeeze)
         log_x = jax.nn.log_softmax(raw.log_gamma(numpyro.sample(RAW.format(name), raw)))
         return None, jnp.maximum(jnp.exp(numpyro.deterministic(LOG.format(name), log_x)), FLOOR)
 
     def choose(site: dict[str, Any]) -> Any:
-        is_free = site["value"] is None and site["scale"] is None
-        return softmax_of_log_gammas if is_free and concentration_of(site) is not None else None
+        return softmax_of_log_gammas if site["value"] is None and is_dirichlet(site) else None
 
     return handlers.reparam(view, choose)

@@ -14,7 +14,7 @@ DOC_SEGMENT, WORD_SEGMENT = 16, 4
 
 
 def minibatches(
-    corpus: Corpus, covariates: dict[str, Any], size: int, rng: np.random.Generator
+    corpus: Corpus, whole: Evidence, size: int, rng: np.random.Generator
 ) -> Iterator[Evidence]:
     """Endless batches of `size` documents, padded to the largest possible so they compile once."""
     counts, num_words = corpus.counts, len(corpus.vocabulary)
@@ -33,10 +33,14 @@ def minibatches(
                 tables, (DOC_SEGMENT, WORD_SEGMENT), capacities, strict=True
             )
         )
-        doc = np.repeat(by_doc.row, DOC_SEGMENT)
-        word, weight = np.ravel(by_doc.column), np.ravel(by_doc.weight)
-        columns = {name: column[rows] for name, column in covariates.items()}
-        yield Evidence(size, num_words, doc, word, columns, weight, by_doc, by_word, rows)
+        weight = np.ravel(by_doc.weight)
+        # Padding repeats a real token, whose probability cannot be zero.
+        real = np.where(weight > 0, np.arange(len(weight)), 0)
+        doc, word = np.repeat(by_doc.row, DOC_SEGMENT)[real], np.ravel(by_doc.column)[real]
+        columns = {name: column[rows] for name, column in whole.covariates.items()}
+        yield Evidence(
+            size, num_words, doc, word, columns, weight, whole.unit, by_doc, by_word, rows
+        )
 
 
 class scale_documents(Messenger):

@@ -20,10 +20,11 @@ from topicplate.inference.method import Estimate, Model, Report, threads
 from topicplate.inference.programs import start, views
 from topicplate.inference.programs.averages import Averages, estimate, has_free_labels
 from topicplate.inference.programs.hamiltonian import Hamiltonian, warn_of_divergences
-from topicplate.inference.programs.log_space import RAW, LogGamma
+from topicplate.inference.programs.log_space import LogGamma
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
 from topicplate.models import contract
+from topicplate.models.contract import RAW
 
 MAX_R_HAT = 1.1
 LARGE = 10_000  # dimensions, past which full trees would take minutes each
@@ -107,7 +108,7 @@ def _init(
     variances = jax.tree.map(jnp.ones_like, coordinates)
     trace = contract.fix(program.upstream, values)(data)
     for name, counts in pseudo_counts.items():
-        raw = LogGamma(contract.concentration_of(trace[name]), (), squeeze=True)  # type: ignore[arg-type]
+        raw = LogGamma(contract.concentration_of(trace[name]), (), squeeze=True)
         slope = raw.slope(coordinates[RAW.format(name)])
         variances[RAW.format(name)] = jnp.minimum(1 / (counts * slope**2), 1)
     state = nuts.init(key, coordinates, data, inverse_mass_matrix=ravel_pytree(variances)[0])

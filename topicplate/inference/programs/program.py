@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro import handlers
-from numpyro.distributions import biject_to
 
 from topicplate.errors import InputError
 from topicplate.inference.method import Model
+from topicplate.inference.programs.probe import Findings, probe
 from topicplate.models import contract
-from topicplate.models.contract import Trace, Values
+from topicplate.models.contract import COVARIATE, Trace, Values
 from topicplate.models.data import Data
 from topicplate.models.lda import LDA
 
@@ -32,19 +32,11 @@ class Program:
         self.on_tokens = [
             n for n, site in self.sites.items() if site.kind == "sample" and "tokens" in site.plates
         ]
-        self.responses = [  # a factor is an observed site of size zero
+        self.responses = [  # observed sites that feed nothing; a factor's has size zero
             n
             for n, site in self.sites.items()
-            if site.is_observed and site.size and n not in self.on_tokens
+            if site.is_observed and site.size and n not in self.on_tokens and not self.children(n)
         ]
-        read = (self.sources(n) for n in self.sites if not (masked and n in self.responses))
-        prefix = contract.COVARIATE
-        self.needed_covariates = {
-            s.removeprefix(prefix) for s in set().union(*read) if s.startswith(prefix)
-        }
-        for name in sorted(self.needed_covariates):
-            if (missing := np.flatnonzero(~np.isfinite(data.covariates[name]))).size:
-                raise InputError(f"covariate {name!r} is missing or infinite in row {missing[0]}")
         self.has_z = "z" in self.sites
         self.z_by_token = "z" in self.on_tokens
         self.num_topics = self.sites["z"].num_values if self.has_z else self.sites["theta"].shape[1]
@@ -52,8 +44,12 @@ class Program:
             raise InputError(f"z cannot be summed out: it feeds site {strays[0]!r}, not a token's")
         # Whether a token's probability is (its document's weights) · (its word's weights).
         self.factorises, self.collapsible = False, frozenset[str]()
-        if isinstance(data, Data) and self.z_by_token:
-            self._find_structure(sample)
+        self.tied: list[str] = []  # sites that change with the documents' number or order
+        self.needed_covariates: set[str] = set()
+        if isinstance(data, Data):
+            findings = probe(self, sample)
+            self._check_covariates(data, masked, findings["defined"])
+            self._adopt(findings)
 
     def sources(self, name: str) -> frozenset[str]:
         return contract.sources(self.sites, name)
@@ -71,6 +67,8 @@ class Program:
 
     def run(self, data: Any, values: Values, z: Any = 0) -> Trace:
         """Trace the model at these values, with z set to an array or to one topic throughout."""
+        if isinstance(data, Data):
+            data = data.with_tokens(data.doc, data.word)
         if self.has_z:
             size = data.num_tokens if self.z_by_token else data.num_documents
             values = {**values, "z": jnp.broadcast_to(z, (size,))}
@@ -78,7 +76,7 @@ class Program:
 
     def upstream(self, data: Any, collapsed: Collection[str] = ()) -> Trace:
         """Run the model for the handlers outside, which see no token, z or collapsed site."""
-        data = with_tokens(data, jnp.zeros(1, int)) if isinstance(data, Data) else data
+        data = data.with_tokens(jnp.zeros(1, int)) if isinstance(data, Data) else data
         stand_ins = {name: _uniform(self.sites[name].shape, name, data) for name in collapsed}
         if self.has_z:
             stand_ins["z"] = jnp.zeros(
@@ -112,12 +110,12 @@ class Program:
 
     def doc_weights(self, data: Data, values: Values) -> Array:
         """(D, K): what a token's sites other than w contribute, given its document and topic."""
-        probe = with_tokens(data, jnp.arange(data.num_documents))
-        weights = self.run(probe, values)["z"]["fn"].probs
+        each = data.with_tokens(jnp.arange(data.num_documents))
+        weights = contract.unexpanded(self.run(each, values)["z"]["fn"]).probs
         for name in sorted(set(self.on_tokens) - {"z", "w"}):  # such as PLSA's d
 
             def given(topic: Array, name: str = name) -> Array:
-                return jnp.exp(contract.log_prob(self.run(probe, values, topic)[name]))
+                return jnp.exp(contract.log_prob(self.run(each, values, topic)[name]))
 
             weights *= jax.vmap(given, out_axes=1)(jnp.arange(self.num_topics))
         return jnp.broadcast_to(weights, (data.num_documents, self.num_topics))
@@ -125,7 +123,9 @@ class Program:
     def word_weights(self, data: Data, values: Values) -> Array:
         """(K, V): the distribution of w given each topic."""
         topics = jnp.arange(self.num_topics)
-        weights = self.run(with_tokens(data, 0 * topics), values, topics)["w"]["fn"].probs
+        weights = contract.unexpanded(
+            self.run(data.with_tokens(0 * topics), values, topics)["w"]["fn"]
+        ).probs
         return jnp.broadcast_to(weights, (self.num_topics, data.vocabulary_size))
 
     def as_lda(self, data: Data) -> LDA | None:
@@ -145,81 +145,57 @@ class Program:
         is_shared = (alpha == alpha[0]).all() and (eta == eta[0]).all()
         return LDA(self.num_topics, alpha[0], eta[0]) if is_shared else None
 
-    def _find_structure(self, sample: Data) -> None:
-        ignores_document = not self.sources("w") & {contract.DOC, *self.on_tokens} - {"z"}
-        agrees = jax.device_get(jax.jit(self._compare, static_argnums=1)(sample, ignores_document))
-        if not agrees["token by token"]:
-            raise InputError(
-                "a token's sites 'z' and 'w' depend on the other tokens, so z cannot be summed out"
+    def require_independent_documents(self, purpose: str, allow_unplated: bool) -> None:
+        """Refuse if a document's density changes with its place or its company."""
+        for name in self.tied:
+            is_local = name == "theta" or bool(
+                {"documents", "tokens"} & set(self.sites[name].plates)
             )
-        self.factorises = bool(agrees.get("factorises"))
+            if is_local or not allow_unplated:
+                raise InputError(
+                    f"{purpose} needs documents that stand alone, but site {name!r} changes with "
+                    "their number or order. Put what is per document in the plate 'documents', "
+                    "and read it from data.covariates, with no summary over documents"
+                )
+
+    def _check_covariates(self, data: Data, masked: bool, is_defined: dict[str, Any]) -> None:
+        for name in self.sites:
+            if masked and name in self.responses:
+                continue
+            read = {
+                s.removeprefix(COVARIATE) for s in self.sources(name) if s.startswith(COVARIATE)
+            }
+            self.needed_covariates |= read
+            if name in self.responses and is_defined[name]:  # it masks what is missing
+                continue
+            for column in sorted(read):
+                if (missing := np.flatnonzero(~np.isfinite(data.covariates[column]))).size:
+                    raise InputError(
+                        f"covariate {column!r} is missing or infinite in row {missing[0]}"
+                    )
+
+    def _adopt(self, findings: Findings) -> None:
+        for name in (n for n, holds in findings["token by token"].items() if not holds):
+            raise InputError(f"site {name!r} depends on the other tokens or on their number")
+        self.tied = [name for name, holds in findings["by document"].items() if not holds]
+        self.factorises = bool(findings["weights"].get("product"))
         self.collapsible = frozenset(
             name
             for name, child in (("theta", "z"), ("phi", "w"))
             if self.factorises
-            and agrees[name]
+            and findings["weights"][name]
             and self.sites[name].is_dirichlet
             and self.sites[name].is_latent
             and self.children(name) == {child}
             and self.sources(child) & self.sites.keys() <= {name, "z"}
         )
 
-    def _compare(self, sample: Data, ignores_document: bool) -> dict[str, Array]:
-        rng = np.random.default_rng(0)
-
-        def anywhere(site: dict[str, Any]) -> Any:
-            if site["type"] != "sample" or site["name"] not in self.latents:
-                return None
-            shape = self.sites[site["name"]].shape
-            if self.sites[site["name"]].is_dirichlet:  # widely spread, to show up a small addition
-                spread = jax.random.uniform(jax.random.key(rng.integers(2**31)), shape)
-                return jax.nn.softmax(10 * spread)
-            transform = biject_to(site["fn"].support)
-            return transform(jnp.asarray(rng.uniform(-1, 1, transform.inverse_shape(shape))))
-
-        def close(a: Array, b: Array, tolerance: float) -> Array:
-            return (
-                jnp.allclose(a, b, tolerance, 0, equal_nan=True)
-                if a.shape == b.shape
-                else jnp.array(False)
-            )
-
-        program = handlers.substitute(self.model, substitute_fn=anywhere)
-        z, tokens = (
-            rng.integers(self.num_topics, size=sample.num_tokens),
-            jnp.arange(sample.num_tokens),
-        )
-        values = self.values(
-            contract.run(program, sample, {"z": jnp.asarray(z)}, jax.random.key(0))
-        )
-        together = jnp.exp(self.token_log_probs(sample, values, z))
-
-        def alone(token: Array) -> Array:
-            single = with_tokens(sample, sample.doc[token][None], sample.word[token][None])
-            return jnp.exp(self.token_log_probs(single, values, jnp.asarray(z)[token])[0])
-
-        agrees = {"token by token": close(together, jax.lax.map(alone, tokens), 1e-3)}
-        trace = self.run(sample, values)
-        if ignores_document and all(hasattr(trace[name]["fn"], "probs") for name in "zw"):
-            theta, phi = self.doc_weights(sample, values), self.word_weights(sample, values)
-            product = theta[sample.doc, z] * phi[z, sample.word]
-            agrees["factorises"] = close(together, product, 1e-3)
-            agrees["theta"], agrees["phi"] = (
-                close(theta, values["theta"], 1e-5),
-                close(phi, values["phi"], 1e-5),
-            )
-        return agrees
-
-
-def with_tokens(data: Data, doc: Any, word: Any = None) -> Data:
-    """The same documents with another list of tokens."""
-    word = jnp.zeros_like(doc) if word is None else word
-    return Data(data.num_documents, data.vocabulary_size, doc, word, data.covariates)
-
 
 def _some_tokens(data: Data) -> Data:
-    chosen = np.linspace(0, data.num_tokens - 1, min(SAMPLE_TOKENS, data.num_tokens)).astype(int)
-    return with_tokens(data, np.asarray(data.doc)[chosen], np.asarray(data.word)[chosen])
+    """Tokens from all over the corpus; at least two, so that one can be tried without another."""
+    doc, word = (np.asarray(a) if len(a) else np.zeros(1, np.int32) for a in (data.doc, data.word))
+    chosen = np.linspace(0, len(doc) - 1, np.clip(len(doc), 2, SAMPLE_TOKENS)).astype(int)
+    return data.with_tokens(doc[chosen], word[chosen])
 
 
 def _uniform(shape: tuple[int, ...], name: str, data: Data) -> Array:

@@ -14,14 +14,14 @@ from numpyro.distributions import biject_to, constraints
 from topicplate.errors import InputError
 from topicplate.inference.kernels import native
 from topicplate.inference.method import threads
-from topicplate.inference.programs.log_space import FLOOR, RAW, LogGamma
+from topicplate.inference.programs.log_space import FLOOR, LogGamma
 from topicplate.inference.programs.program import Program
 from topicplate.inference.starts import random_start
 from topicplate.inference.table import Table
 from topicplate.inference.variational import smoothed_step
 from topicplate.models import contract
 from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA
-from topicplate.models.contract import Trace, Values
+from topicplate.models.contract import RAW, Trace, Values
 from topicplate.models.data import Data
 
 WARM_ITERATIONS = 80
@@ -38,7 +38,8 @@ def central_trace(program: Program, data: Data, key: Array | None, given: Values
         if site["type"] != "sample" or name not in program.latents or name in given:
             return given.get(name) if site["type"] in ("sample", "param") else None
         fn = site["fn"]
-        if (prior := contract.concentration_of(site)) is not None:
+        if contract.is_dirichlet(site):
+            prior = contract.concentration_of(site)
             return jnp.broadcast_to(prior / prior.sum(-1, keepdims=True), fn.shape())
         transform = biject_to(fn.support)
         if key is None:
@@ -59,9 +60,13 @@ def smoothing_priors(program: Program, trace: Trace) -> tuple[Array, Array]:
     priors = []
     for name, default in ("theta", DEFAULT_ALPHA), ("phi", DEFAULT_ETA):
         site = program.sites[name]
-        prior = contract.concentration_of(trace[name]) if site.is_dirichlet else None
-        is_usable = prior is not None and len(site.shape) == 2
-        priors.append(jnp.atleast_2d(prior if is_usable else jnp.full(site.shape[-1], default)))  # type: ignore[arg-type]
+        is_usable = site.is_dirichlet and len(site.shape) == 2
+        prior = (
+            contract.concentration_of(trace[name])
+            if is_usable
+            else jnp.full(site.shape[-1], default)
+        )
+        priors.append(jnp.atleast_2d(prior))
     return priors[0], priors[1]
 
 
@@ -83,15 +88,15 @@ def warm_values(
     values, alpha, eta = centre(data, native.random_key(rng))
     require_priors(np.asarray(alpha)[:, : program.num_topics], "theta")
     require_priors(np.asarray(eta)[:, : program.num_topics], "phi")
-    tables = tuple(map(native.pad_topics, random_start(counts, program.num_topics, rng)))
+    gamma, lambda_ = map(native.pad_topics, random_start(counts, program.num_topics, rng))
     with threads() as pool:
-        table = Table(counts, pool)
+        cells = Table(counts, pool)
         for _ in range(WARM_ITERATIONS):
-            tables = smoothed_step(table, *tables, alpha, eta)
-    gamma, lambda_ = (np.asarray(table)[:, : program.num_topics] for table in tables)
+            gamma, lambda_ = smoothed_step(cells, gamma, lambda_, alpha, eta)
+    by_doc, by_word = (np.asarray(table)[:, : program.num_topics] for table in (gamma, lambda_))
     pseudo_counts = {
         name: np.broadcast_to(table, program.sites[name].shape)
-        for name, table in (("theta", gamma), ("phi", lambda_.T))
+        for name, table in (("theta", by_doc), ("phi", by_word.T))
         if program.sites[name].is_dirichlet
     }
     for name, table in pseudo_counts.items():
@@ -124,7 +129,7 @@ def unconstrain(
         if not program.sites[name].is_dirichlet:
             coordinates[name] = biject_to(site["fn"].support).inv(site["value"])
             continue
-        raw = LogGamma(contract.concentration_of(site), site["fn"].batch_shape, squeeze)  # type: ignore[arg-type]
+        raw = LogGamma(contract.concentration_of(site), site["fn"].batch_shape, squeeze)
         mass = jnp.broadcast_to(raw.concentration.sum(-1), raw.batch_shape)
         log_total = (
             jnp.log(mass)

@@ -1,7 +1,7 @@
 """Stochastic variational inference on a program with z summed out."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
@@ -13,7 +13,7 @@ import numpy as np
 import numpyro
 from jax import Array
 from numpyro import handlers
-from numpyro.infer import TraceMeanField_ELBO
+from numpyro.infer import Trace_ELBO, TraceMeanField_ELBO, init_to_value
 from numpyro.infer.autoguide import AutoGuide
 
 from topicplate.corpus.corpus import Corpus
@@ -30,6 +30,7 @@ from topicplate.inference.programs.minibatch import minibatches, scale_documents
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
 from topicplate.models import contract
+from topicplate.models.contract import Trace
 
 WINDOW = 50  # steps whose ELBO is averaged for the stopping rule, or three passes if that is more
 FEWEST_WINDOWS = 6  # global sites are still moving when the ELBO of the tokens has settled
@@ -67,57 +68,68 @@ class SVI:
         data = Evidence.of(corpus)
         program = views.continuous_program(self, model, data)
         views.require_capacity(program, data, 30 + self.keep_draws * 4 * self.num_samples)
-        tick, ascents, chains = counter(report), [], []
+        size = min(self.batch_size or len(corpus), len(corpus))
+        if size < len(corpus):
+            program.require_independent_documents("a minibatch", allow_unplated=False)
+        tick, whole, ascents, chains = counter(report), jax.device_put(data), [], []
         # NumPyro's checks reject float32 simplexes of real size.
         with numpyro.validation_enabled(False), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Failed to verify mean field")  # true of any order
+            warnings.filterwarnings(
+                "ignore", "Failed to verify mean field"
+            )  # ours is, in any order
             for rng in np.random.default_rng(seed).spawn(self.num_restarts):
-                ascent, averages = self._restart(program, corpus, data, rng, tick)
-                ascents.append(ascent)
-                chains.append(averages)
+                view, guide, first = self._view_and_guide(program, corpus, whole, rng)
+                is_whole = size == len(corpus)
+                batches = repeat(whole) if is_whole else minibatches(corpus, data, size, rng)
+                svi = self._optimiser(view, guide, len(corpus) / size)
+                state = _init(svi, rng, next(batches), first)
+                window = max(WINDOW, 3 * len(corpus) // size)
+                ascents.append(self._optimise(svi, state, batches, window, data.weight.sum(), tick))
+                state = ascents[-1].state
+                draw = native.jit()(partial(_draw, program, view, guide))
+                chains.append(Averages(program, data.word, self.keep_draws, relabel=False))
+                for key in jax.random.split(state.rng_key, self.num_samples):
+                    chains[-1].add(*jax.device_get(draw(key, svi.get_params(state), whole)))
         summary = summarise(ascents, "elbo", self.tol, WINDOW)
         return estimate(program, data, chains, summary.pop("best_chain"), **summary)
 
-    def _restart(
-        self, program: Program, corpus: Corpus, data: Evidence, rng: np.random.Generator, tick: Tick
-    ) -> tuple[Ascent[None], Averages]:
+    def _view_and_guide(
+        self, program: Program, corpus: Corpus, data: Evidence, rng: np.random.Generator
+    ) -> tuple[Any, Any, dict[str, Array] | None]:
+        """Also the first parameters, if the guide is ours."""
         view: Callable[[Evidence], None] = partial(views.sum_over_z, program)
-        whole, key = (
-            jax.device_put(data),
-            native.random_key(rng, "philox4x32" if native.on_cpu() else "threefry2x32"),
-        )
-        size = min(self.batch_size or len(corpus), len(corpus))
-        batches = (
-            repeat(whole)
-            if size == len(corpus)
-            else minibatches(corpus, data.covariates, size, rng)
-        )
-        guide, parameters = self.guide, None
-        if guide is None or self._is_automatic():
-            view = in_log_space(view, squeeze=False)
-            values = start.warm_values(program, data, corpus.counts, rng)[0]
-            unconstrain = partial(start.unconstrain, program, names=program.latents, squeeze=False)
-            coordinates = jax.jit(unconstrain)(whole, values)
-            if guide is None:
-                guide, parameters = normal_guide(view, whole), initial_parameters(coordinates)
-            else:
-                guide = guide(
-                    view, init_loc_fn=numpyro.infer.init_to_value(values=coordinates | values)
-                )
+        if self.guide is not None and not self._is_automatic():
+            return view, self.guide, None
+        view = in_log_space(view, squeeze=False)
+        values = start.warm_values(program, data, corpus.counts, rng)[0]
+        unconstrain = partial(start.unconstrain, program, names=program.latents, squeeze=False)
+        coordinates = jax.jit(unconstrain)(data, values)
+        if self.guide is None:
+            return view, normal_guide(view, data), initial_parameters(coordinates)
+        return view, self.guide(view, init_loc_fn=init_to_value(values=coordinates | values)), None
 
+    def _optimiser(self, view: Any, guide: Any, scale: float) -> numpyro.infer.SVI:
         def step_size(step: Array) -> Array:
             return self.step_size / jnp.sqrt(1 + step / 100)
 
-        svi = numpyro.infer.SVI(
-            scale_documents(view, len(corpus) / size),
-            scale_documents(guide, len(corpus) / size),
+        return numpyro.infer.SVI(
+            scale_documents(view, scale),
+            scale_documents(guide, scale),
             self.optimizer or numpyro.optim.Adam(step_size, b2=0.99),
-            TraceMeanField_ELBO(),
+            # Analytic KL terms are right only if the guide's sites are independent.
+            TraceMeanField_ELBO() if self.guide is None else Trace_ELBO(),
         )
-        init = svi.init if parameters is None else jax.jit(svi.init)  # AutoGuides cannot be traced
-        state = init(key, next(batches), init_params=parameters)
-        update = native.jit()(svi.update)
-        window, trace, converged = max(WINDOW, 3 * len(corpus) // size), list[float](), False
+
+    def _optimise(
+        self,
+        svi: Any,
+        state: Any,
+        batches: Iterator[Evidence],
+        window: int,
+        tokens: float,
+        tick: Tick,
+    ) -> Ascent[Any]:
+        update, trace, converged = native.jit()(svi.update), list[float](), False
         while len(trace) <= self.max_iter and not converged:
             state, loss = update(state, next(batches))
             trace.append(-float(loss))
@@ -128,21 +140,33 @@ class SVI:
                 )
             if len(trace) % window == 0 and len(trace) >= FEWEST_WINDOWS * window:
                 gain = np.mean(trace[-window:]) - np.mean(trace[-2 * window : -window])
-                converged = bool(abs(gain) < self.tol * corpus.counts.sum())
+                converged = bool(abs(gain) < self.tol * tokens)
             tick()
-
-        draw = native.jit()(partial(_draw, program, view, guide))
-        averages, parameters = (
-            Averages(program, data.word, self.keep_draws, False),
-            svi.get_params(state),
-        )
-        for key in jax.random.split(state.rng_key, self.num_samples):
-            averages.add(*jax.device_get(draw(key, parameters, whole)))
-        return Ascent(None, trace, converged), averages
+        return Ascent(state, trace, converged)
 
     def _is_automatic(self) -> bool:
         kind = getattr(self.guide, "func", self.guide)  # functools.partial may set its options
         return isinstance(kind, type) and issubclass(kind, AutoGuide)
+
+
+def _init(svi: Any, rng: np.random.Generator, data: Evidence, parameters: Any) -> Any:
+    key = native.random_key(rng, "philox4x32" if native.on_cpu() else "threefry2x32")
+    if parameters is not None:
+        return jax.jit(svi.init)(key, data, init_params=parameters)
+    try:
+        state = svi.init(key, data)  # an AutoGuide sets itself up here, and cannot be traced
+        guided = handlers.trace(handlers.seed(svi.guide, key)).get_trace(data)
+        jax.eval_shape(svi.evaluate, state, data)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the guide does not match the model ({error!r}). It must sample every continuous "
+            "site; in a minibatch, it takes its documents' rows with data.rows"
+        ) from error
+    model = handlers.trace(handlers.replay(handlers.seed(svi.model, key), guided)).get_trace(data)
+    for name, site in model.items():
+        if site["type"] == "sample" and not site["is_observed"] and name not in guided:
+            raise InputError(f"the guide does not sample site {name!r}")
+    return state
 
 
 def _draw(
@@ -152,28 +176,22 @@ def _draw(
 
     Those are far better estimates than the guide's own means, which long tails dominate.
     """
-    drawn = handlers.trace(handlers.substitute(handlers.seed(guide, key), parameters)).get_trace(
-        data
-    )
-    trace = handlers.trace(handlers.substitute(handlers.replay(view, drawn), parameters)).get_trace(
-        data
-    )
+
+    def run(fn: Any) -> Trace:
+        return handlers.trace(handlers.substitute(handlers.seed(fn, key), parameters)).get_trace(
+            data
+        )
+
+    names = {*program.sites, *map(contract.LOG.format, program.sites)}
+    trace = run(handlers.replay(view, run(guide)))
     values = {
-        name: site["value"]
-        for name, site in trace.items()
-        if name.removeprefix("log_") in program.sites and not site.get("is_observed")
+        n: site["value"] for n, site in trace.items() if n in names and not site.get("is_observed")
     }
     if not program.collapsible:
         return values, {}
     theta, phi = views.kernel_weights(program, data, values)
-    counts = {
-        "theta": (theta * likelihood_and_gradient(data.by_doc, theta, phi)[1])[
-            :, : program.num_topics
-        ],  # type: ignore[arg-type]
-        "phi": (phi * likelihood_and_gradient(data.by_word, phi, theta)[1])[
-            :, : program.num_topics
-        ].T,  # type: ignore[arg-type]
-    }
-    return values, views.conditional_means(
-        program, contract.fix(program.upstream, values)(data), counts
-    )
+    by_doc = theta * likelihood_and_gradient(data.by_doc, theta, phi)[1]
+    by_word = phi * likelihood_and_gradient(data.by_word, phi, theta)[1]
+    counts = {"theta": by_doc[:, : program.num_topics], "phi": by_word[:, : program.num_topics].T}
+    trace = contract.fix(program.upstream, values)(data)
+    return values, views.conditional_means(program, trace, counts)

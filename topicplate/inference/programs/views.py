@@ -15,7 +15,7 @@ from numpyro.distributions import Categorical
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_memory
 from topicplate.inference.kernels import native
-from topicplate.inference.kernels.expected_counts import Cells, log_likelihood
+from topicplate.inference.kernels.expected_counts import log_likelihood
 from topicplate.inference.method import Method, Model, refuse
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.program import Program
@@ -32,8 +32,8 @@ type Tables = dict[str, Array]  # counts or weights for "theta", (D, K), and for
 class Evidence(Data):
     """Weighted tokens, also laid out for the expected-counts kernel."""
 
-    by_doc: Cells | None = None
-    by_word: Cells | None = None
+    by_doc: Any = None  # Cells
+    by_word: Any = None
     rows: Any = None  # in a minibatch, which of the corpus's documents these are
 
     @classmethod
@@ -48,7 +48,7 @@ def summed_out(model: Model, data: Any, *, log_space: bool = False) -> Callable[
     """The NumPyro program, taking no arguments, whose density is the model's summed over z.
 
     `data` is a Corpus, or what the model takes. For NumPyro's own NUTS and guides ask for
-    `log_space`, where each Dirichlet site x is computed from an unconstrained `x_raw`.
+    `log_space`, where each Dirichlet site x is computed from an unconstrained `x__raw`.
     """
     data = Evidence.of(data) if isinstance(data, Corpus) else data
     view = partial(sum_over_z, Program(model, data), data)

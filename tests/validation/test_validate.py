@@ -1,0 +1,92 @@
+import jax
+import jax.numpy as jnp
+import numpyro
+import pytest
+
+import topicplate as tp
+from tests import programs
+from topicplate.inference.kernels import block
+
+
+def textbook(fault=None):
+    """A user's own token-by-token sampler for LDA(2, 0.5, 0.5), with a fault if asked."""
+
+    def kernel(key, state, data):
+        alpha, eta = 1.0 if fault == "alpha doubled" else 0.5, 0.5
+        total_eta = 0 if fault == "V * eta missing" else data.vocabulary_size * eta
+        doc, uniform = jnp.asarray(data.doc), jax.random.uniform(key, state["z"].shape)
+
+        def update(i, z):
+            counted = jax.nn.one_hot(state["z"] if fault == "stale counts" else z, 2)
+            counted = counted if fault == "own count not removed" else counted.at[i].set(0)
+            weights = ((doc == doc[i]) @ counted + alpha) * (
+                (data.word == data.word[i]) @ counted + eta
+            )
+            weights /= counted.sum(0) + total_eta + 1e-9
+            return z.at[i].set((uniform[i] * weights.sum() > weights[0]).astype(z.dtype))
+
+        return {"z": jax.lax.fori_loop(0, len(doc), update, state["z"])}
+
+    return kernel
+
+
+def test_our_sampler_passes_all_five_checks():
+    result = tp.validate(tp.LDA(2))
+    assert result.passed, result
+    assert all(check.p_value is not None for check in result.checks)
+    assert "DiscreteHMCGibbs" in repr(result)
+    assert len(result.plot().axes) == len(result.ranks)
+
+
+def test_a_users_correct_kernel_passes():
+    assert tp.validate(tp.LDA(2), textbook(), references=False).passed
+
+
+@pytest.mark.parametrize(
+    "fault", ["own count not removed", "V * eta missing", "alpha doubled", "stale counts"]
+)
+def test_planted_faults_fail(fault):
+    assert not tp.validate(tp.LDA(2), textbook(fault), references=False).passed
+
+
+def test_our_sampler_fails_without_its_block_correction(monkeypatch):
+    monkeypatch.setattr(block, "least_ratio", lambda *_: jnp.inf)
+    assert not tp.validate(tp.LDA(2), references=False).passed
+
+
+def test_a_kernel_that_never_moves_keeps_the_posterior_and_still_fails():
+    result = tp.validate(tp.LDA(2), lambda key, state, data: state, references=False)
+    assert [check.failed for check in result.checks[:3]] == [False, False, True]
+
+
+def test_the_reference_samplers_catch_a_fault_too():
+    result = tp.validate(tp.LDA(2), textbook("alpha doubled"))
+    assert [check.failed for check in result.checks[3:]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (programs.with_response(), None),
+        (programs.logistic_normal(), None),
+        (programs.with_background(), None),
+        (tp.LDA(2), tp.NUTS()),
+    ],
+    ids=["response", "logistic normal", "background", "NUTS"],
+)
+def test_edited_programs_and_nuts_pass(model, method):
+    result = tp.validate(model, method, metadata={"y": [0.0] * 3}, references=False)
+    assert result.passed, result
+
+
+def test_a_variational_method_is_measured_not_passed():
+    result = tp.validate(tp.LDA(2), tp.VariationalBayes())
+    assert result.passed is None
+    assert result.bias > 2 * result.noise
+    assert 0.3 < result.spread < 1
+
+
+def test_a_model_that_cannot_be_simulated_is_refused():
+    model = programs.edited(extra=lambda data, theta: numpyro.factor("pull", theta[:, 0]))
+    with pytest.raises(tp.InputError, match="site 'pull' is a factor"):
+        tp.validate(model)
