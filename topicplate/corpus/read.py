@@ -1,6 +1,7 @@
 """Reading a corpus from a file or a folder."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.formats.delimited import parse_delimited
 from topicplate.corpus.formats.folder import read_folder
-from topicplate.corpus.formats.json_records import parse_json, parse_json_lines
+from topicplate.corpus.formats.json_records import parse_json
 from topicplate.corpus.formats.ldac import parse_ldac
 from topicplate.corpus.formats.records import TEXT_NAMES, Documents, find_column, pick_columns
 from topicplate.corpus.tuples import Tuples
@@ -19,8 +20,7 @@ from topicplate.files import PathLike, read_text, uncompressed_name
 
 SUFFIXES = {
     "csv": (".csv", ".tsv", ".tab"),
-    "json": (".json",),
-    "jsonl": (".jsonl", ".ndjson"),
+    "json": (".json", ".jsonl", ".ndjson"),
     "ldac": (".ldac", ".lda-c", ".dat", ".blei"),
 }
 LIMITS = {"min_df", "max_df", "max_words"}
@@ -74,7 +74,9 @@ def read_tuples(
     names = [*(columns or []), *([weight] if weight else [])]
     table = _read_table(path, format or _format_of(path), names, encoding)
     table = table.rename(columns={find_column(path, table, [name], True): name for name in names})
-    table = table.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
+    table = table.map(
+        lambda cell: unicodedata.normalize("NFKC", cell).strip() if isinstance(cell, str) else cell
+    )
     return Tuples.from_table(table, columns=columns, weight=weight)
 
 
@@ -102,11 +104,11 @@ def _read_documents(
 def _read_table(
     path: Path, format: str, known_names: Sequence[str], encoding: str | None
 ) -> pd.DataFrame:
-    require_choice("the format of a table", format, ("csv", "json", "jsonl"))
+    require_choice("the format of a table", format, ("csv", "json"))
     text = read_text(path, encoding)
     if format == "csv":
         return parse_delimited(path, text, known_names)
-    return (parse_json if format == "json" else parse_json_lines)(path, text)
+    return parse_json(path, text)
 
 
 def _numbers_where_plain(column: pd.Series) -> pd.Series:

@@ -9,15 +9,12 @@ import pandas as pd
 from topicplate.errors import InputError
 
 
-def parse_json_lines(path: Path, text: str) -> pd.DataFrame:
+def parse_json(path: Path, text: str) -> pd.DataFrame:
+    """Either form goes by either suffix, so the text decides."""
+    if text.lstrip().startswith("["):
+        return _table(path, _parse(path, text, 1))
     lines = enumerate(text.split("\n"), 1)  # splitlines would also cut at U+2028 inside a text
     return _table(path, [_parse(path, line, number) for number, line in lines if line.strip()])
-
-
-def parse_json(path: Path, text: str) -> pd.DataFrame:
-    if not text.lstrip().startswith("["):  # JSON Lines often goes by the name .json
-        return parse_json_lines(path, text)
-    return _table(path, _parse(path, text, 1))
 
 
 def _parse(path: Path, text: str, first_line: int) -> Any:
