@@ -5,7 +5,7 @@ RUN := $(UV) run --locked --extra demo
 .PHONY: demo test lint bench
 
 demo: $(UV)
-	$(RUN) topicplate demo
+	$(RUN) topicplate demo --report demo.html
 
 test: $(UV)
 	$(RUN) pytest -n auto

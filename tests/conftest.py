@@ -39,3 +39,8 @@ def simulated():
     """Enough tokens to recover five topics."""
     model = tp.LDA(5, 0.2, 0.05)
     return tp.simulate(model, num_documents=500, document_length=60, vocabulary_size=300, seed=1)
+
+
+@pytest.fixture(scope="session")
+def simulated_fit(simulated):
+    return tp.fit(tp.LDA(5), simulated.corpus, tp.CollapsedGibbs(300, 600, num_chains=3))

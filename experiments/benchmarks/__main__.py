@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import topicplate as tp
-from experiments.benchmarks import classical, gibbs, programs
+from experiments.benchmarks import classical, diagnostics, gibbs, programs
 from experiments.corpora import Corpora
 
 BENCHMARKS = {
@@ -23,6 +23,9 @@ BENCHMARKS = {
     "svi": programs.svi,
     "edited": programs.edited,
     "validate": programs.validate,
+    "false-alarms": programs.false_alarms,
+    "coherence": diagnostics.coherence,
+    "report": diagnostics.report,
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from statistics import median
 
 import topicplate as tp
 from experiments.benchmarks import yardstick
@@ -22,7 +23,8 @@ FIRST, LAST = 40, 80  # the timed sweeps; a sparse sampler is slow before its to
 
 def our_rate(corpus, num_topics, num_chains=1, model=None):
     clock = Clock()
-    method = tp.CollapsedGibbs((FIRST + LAST) // 2, (LAST - FIRST) // 2, num_chains)
+    warmup = FIRST - 10  # so the timed sweeps pay for keeping draws, but not for setting that up
+    method = tp.CollapsedGibbs(warmup, LAST - warmup, num_chains)
     tp.fit(model or tp.LDA(num_topics, ALPHA, ETA), corpus, method, progress=clock)
     return num_chains * corpus.counts.sum() / clock.per_step(FIRST, LAST) / 1e6
 
@@ -74,9 +76,11 @@ def chains(corpora):
             show(f"{name} K={num_topics}", interleaved(contenders, 5), "M tokens/s", True)
 
 
-def default_fit(counts, num_topics):
+def default_fit(counts, num_topics, seed=0):
     warnings.simplefilter("ignore", tp.TopicplateWarning)
-    seconds, fit = timed(tp.fit, tp.LDA(num_topics), tp.Corpus.from_counts(counts), progress=False)
+    seconds, fit = timed(
+        tp.fit, tp.LDA(num_topics), tp.Corpus.from_counts(counts), seed=seed, progress=False
+    )
     return seconds, fit.topic_word, peak_gigabytes()
 
 
@@ -86,13 +90,14 @@ def quality(corpora):
 
     for name, corpus in corpora.both():
         train, seen, unseen = yardstick.split(corpus.counts)
-        our_seconds, our_topics, _ = in_new_process(default_fit, train, 50)
+        ours = [in_new_process(default_fit, train, 50, seed) for seed in range(3)]
         peer = topica.LDA(50, num_threads=2)
         peer_seconds, _ = timed(peer.fit, token_lists(train), progress=False)
         peer_topics = by_column(peer.topic_word, peer.vocabulary)
-        show(name, {"topicplate": our_seconds, "topica": peer_seconds}, "s")
-        scores = [yardstick.perplexity(t, seen, unseen) for t in (our_topics, peer_topics)]
-        print(f"{'':26}perplexity {scores[0]:,.0f} against {scores[1]:,.0f}", flush=True)
+        show(name, {"topicplate": median(run[0] for run in ours), "topica": peer_seconds}, "s")
+        scores = ", ".join(f"{yardstick.perplexity(run[1], seen, unseen):.0f}" for run in ours)
+        peer_score = yardstick.perplexity(peer_topics, seen, unseen)
+        print(f"{'':26}perplexity {scores} (seeds 0 to 2) against {peer_score:.0f}", flush=True)
 
 
 def memory(corpora):

@@ -1,5 +1,7 @@
 """Users' own programs, against plain NumPyro and against the built-in LDA."""
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import jax
@@ -96,3 +98,15 @@ def time_validation():
 def validate(_):
     """all five checks of the collapsed sampler, in a new process"""
     print(f"  {in_new_process(time_validation):.0f} s")
+
+
+def least_p_value(seed):
+    result = tp.validate(tp.LDA(2), seed=seed)
+    return result.passed, min(check.p_value for check in result.checks if check.p_value is not None)
+
+
+def false_alarms(_):
+    """how often the correct sampler fails validation, over 20 seeds"""
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        passed, p_values = zip(*pool.map(least_p_value, range(20)), strict=True)
+    print(f"  {passed.count(False)} of 20 failed; the least p-value was {min(p_values):.2g}")

@@ -88,3 +88,16 @@ def test_validate_fails_a_users_broken_kernel(run):
     result = run("validate --method mine:kernel --no-references --plot ranks.png --json")
     assert (result.code, json.loads(result.out)["passed"]) == (1, False)
     assert Path("ranks.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_diagnose_evaluate_select_and_report(run, themed_fit, texts):
+    assert len(json.loads(run("diagnose themes.tp --json").out)["topics"]) == 3
+    result = run("evaluate themes.tp docs.csv --json")
+    assert json.loads(result.out)["perplexity"] == pytest.approx(tp.perplexity(themed_fit, texts))
+    assert "training documents" in result.err
+    assert run("select docs.csv -k 1,3 --plot k.svg").out.endswith("choose LDA(num_topics=3)\n")
+    assert "<svg" in Path("k.svg").read_text()
+    assert run("report themes.tp docs.csv --out page.html").code == 0
+    assert "violin and" in Path("page.html").read_text()
+    assert run("report themes.tp --out page.html").code == 0
+    assert "violin and" not in Path("page.html").read_text()

@@ -6,7 +6,18 @@ from typing import Any
 
 import typer
 
-from topicplate.cli import demo, fit, search, topics, transform, validate
+from topicplate.cli import (
+    demo,
+    diagnose,
+    evaluate,
+    fit,
+    report,
+    search,
+    select,
+    topics,
+    transform,
+    validate,
+)
 from topicplate.errors import InputError
 from topicplate.results.display import printable
 
@@ -17,15 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    demo.demo,
-    fit.fit,
-    topics.topics,
-    transform.transform,
-    search.search,
-    validate.validate,
-):
-    app.command()(command)
+for module in (demo, fit, topics, transform, search, evaluate, select, diagnose, validate, report):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -10,6 +10,7 @@ import topicplate as tp
 from topicplate.cli import options
 from topicplate.cli.output import check_destination
 from topicplate.cli.topics import print_topics
+from topicplate.results.display import printable
 
 CREDIT = (
     "State of the Union addresses, from the American Presidency Project "
@@ -20,12 +21,14 @@ CREDIT = (
 def demo(
     topics: options.Topics = 20,
     out: Annotated[Path | None, Option(help="Where to save the model.")] = None,
+    report: Annotated[Path | None, Option(help="Where to write an HTML report.")] = None,
     seed: options.Seed = 0,
     words: options.Words = 9,
     json: options.Json = False,
 ) -> None:
     """Find the topics of the State of the Union addresses."""
     check_destination(out)
+    check_destination(report)
     model = tp.LDA(topics)
     corpus = tp.state_of_the_union()
     print(CREDIT, corpus, sep="\n", file=sys.stderr)
@@ -33,3 +36,6 @@ def demo(
     if out is not None:
         result.save(out)
     print_topics(result, words, json)
+    if report is not None:
+        tp.write_report(result, report, corpus, title="Topics of the State of the Union")
+        print(printable(f"wrote {report}"), file=sys.stderr)

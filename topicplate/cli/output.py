@@ -33,7 +33,19 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, allow_nan=False))
+    """JSON has no NaN or infinity: they become null."""
+    print(json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None)))
+
+
+def records(table: Any) -> list[dict[str, Any]]:
+    return table.to_dict("records")
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    """As SVG or PDF if the name says so, and else as PNG."""
+    format = path.suffix.lower()[1:] if path.suffix.lower() in (".svg", ".pdf") else "png"
+    with atomic_write(path) as file:
+        figure.savefig(file, format=format, dpi=120)
 
 
 def write_csv(out: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -11,9 +11,8 @@ from typer import Exit, Option
 import topicplate as tp
 from topicplate.cli import options
 from topicplate.cli.choices import METHODS, build_method, build_model, refuse_flags
-from topicplate.cli.output import check_destination, print_json
+from topicplate.cli.output import check_destination, print_json, save_figure
 from topicplate.errors import InputError
-from topicplate.files import atomic_write
 
 
 def validate(
@@ -25,7 +24,7 @@ def validate(
     alpha: Annotated[float | None, Option(help="LDA's alpha: 0.5.")] = None,
     eta: Annotated[float | None, Option(help="LDA's eta: 0.5.")] = None,
     references: Annotated[bool, Option(help="Compare with NumPyro's samplers too.")] = True,
-    plot: Annotated[Path | None, Option(help="Where to save the rank plots, as PNG.")] = None,
+    plot: Annotated[Path | None, Option(help="Where to save the rank plots.")] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -49,8 +48,7 @@ def validate(
     if plot is not None:
         if result.passed is None:
             raise InputError("an approximate method has no ranks to plot")
-        with atomic_write(plot) as file:
-            result.plot().savefig(file, format="png", dpi=120)
+        save_figure(result.plot(), plot)
     if result.passed is False:
         raise Exit(1)
 

@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import linear_sum_assignment
 
 from topicplate.inference.dirichlet import Occupied, learn, log_rising, log_rising_by_group
+from topicplate.inference.labels import MATCHING_WORDS, partners
 from topicplate.models.lda import LDA
-
-MATCHING_WORDS = 1000  # the most frequent words are enough to tell topics apart
 
 
 class Draw(NamedTuple):
@@ -57,24 +55,47 @@ class PosteriorMean:
         self.lengths = counts.sum(1)
         self.frequent = np.argsort(-counts.sum(0), kind="stable")[:MATCHING_WORDS]
         # Counts and priors are summed apart, so that a draw touches only its occupied cells.
-        self.doc_counts = np.zeros((counts.shape[0], len(alpha)))
-        self.word_shares = np.zeros((counts.shape[1], len(alpha)))
-        self.alpha_sum, self.per_total = np.zeros(len(alpha)), np.zeros(len(alpha))
+        # With prior a and mass b, the second moment is (n (n + 2a + 1) + a (a + 1)) / b (b + 1).
+        self.doc_counts, self.doc_squares = np.zeros((2, counts.shape[0], len(alpha)))
+        self.word_shares, self.word_squares = np.zeros((2, counts.shape[1], len(alpha)))
+        self.alpha_sum, self.alpha_squares, self.per_total, self.per_square = np.zeros(
+            (4, len(alpha))
+        )
 
-    def add(self, draw: Draw) -> None:
-        num_topics = len(self.alpha)
-        per_total = 1 / (draw.totals + self.eta.sum())
-        shares = draw.word.size * per_total[draw.word.topic]
+    def add(self, draw: Draw) -> np.ndarray:
+        """Return the label that each of the draw's topics was given."""
+        num_topics, doc, word = len(self.alpha), draw.doc, draw.word
+        mass = draw.totals + self.eta.sum()
+        shares = word.size / mass[word.topic]
         matched = self.relabel and self.num_draws > 0
-        label = self._match(draw.word, shares) if matched else np.arange(num_topics)
+        label = self._match(word, shares) if matched else np.arange(num_topics)
+        in_doc, in_word = (cells.row * num_topics + label[cells.topic] for cells in (doc, word))
         for table, cells, values in (
-            (self.doc_counts, draw.doc, draw.doc.size.astype(np.float64)),
-            (self.word_shares, draw.word, shares),
+            (self.doc_counts, in_doc, doc.size.astype(np.float64)),
+            (self.doc_squares, in_doc, doc.size * (doc.size + 2 * self.alpha[doc.topic] + 1)),
+            (self.word_shares, in_word, shares),
+            (
+                self.word_squares,
+                in_word,
+                shares * (word.size + 2 * self.eta[word.row] + 1) / (mass[word.topic] + 1),
+            ),
         ):
-            np.add.at(table.ravel(), cells.row * num_topics + label[cells.topic], values)
+            np.add.at(table.ravel(), cells, values)
         self.alpha_sum[label] += self.alpha
-        self.per_total[label] += per_total
+        self.alpha_squares[label] += self.alpha * (self.alpha + 1)
+        self.per_total[label] += 1 / mass
+        self.per_square[label] += 1 / (mass * (mass + 1))
         self.num_draws += 1
+        return label
+
+    def variances(self) -> dict[str, np.ndarray]:
+        mass = (self.lengths + self.alpha.sum())[:, None]
+        theta = (self.doc_squares + self.alpha_squares) / (self.num_draws * mass * (mass + 1))
+        doc_topic = (theta - self.doc_topic() ** 2).astype(np.float32)
+        phi = self.word_squares.T + np.outer(self.per_square, self.eta * (self.eta + 1))
+        phi /= self.num_draws
+        phi -= self.topic_word() ** 2
+        return {"doc_topic": doc_topic, "topic_word": phi.astype(np.float32)}
 
     def doc_topic(self) -> np.ndarray:
         totals = self.num_draws * (self.lengths + self.alpha.sum())
@@ -93,9 +114,4 @@ class PosteriorMean:
         starts = np.searchsorted(word.row, np.arange(len(self.eta) + 1))
         roots = sp.csr_array((np.sqrt(shares), word.topic, starts), self.word_shares.shape)
         overlap = roots[self.frequent].T @ np.sqrt(self.word_shares[self.frequent] / self.num_draws)
-        return best_labels(overlap)
-
-
-def best_labels(overlap: np.ndarray) -> np.ndarray:
-    """For each row's topic, the column that it is matched to. Ties keep their labels."""
-    return linear_sum_assignment(overlap + 1e-9 * np.eye(len(overlap)), maximize=True)[1]
+        return partners(overlap)

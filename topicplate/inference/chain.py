@@ -80,3 +80,21 @@ class Chain:
             self.layout.lengths,
             totals[: self.layout.num_topics].astype(np.int64),
         )
+
+    def tables(self) -> list[np.ndarray]:
+        """The counts (D, K) and (V, K): views, to be let go before the next sweep."""
+        flat = (np.asarray(table) for table in self.state.counts[:2])
+        return [
+            table.reshape(-1, self.layout.columns)[:, : self.layout.num_topics] for table in flat
+        ]
+
+
+def assign_topics(
+    data: Data, doc_topic: np.ndarray, topic_word: np.ndarray, seed: int
+) -> np.ndarray:
+    """Draw each token's topic, given theta and phi."""
+    chain = Chain(Layout(data, len(topic_word), None), seed, 0)
+    chain.assign(np.asarray(chain.state.z), Counts(None, None, None))
+    theta, phi = (native.pad_topics(table + 1e-15) for table in (doc_topic, topic_word.T))
+    chain.advance(Priors(theta, phi, phi[0]), 1)
+    return np.ravel(chain.state.z)[: data.num_tokens]

@@ -53,15 +53,15 @@ class FoldIn:
         theta[(np.diff(counts.indptr) == 0) | ~theta.any(1)] = alpha
         return theta / theta.sum(1, keepdims=True)
 
-    def complete(self, seen: Corpus, unseen: Corpus) -> float:
-        """The log likelihood of `unseen`, given the same documents' `seen` tokens."""
+    def complete(self, seen: Corpus, unseen: Corpus) -> np.ndarray:
+        """Each document's log likelihood of its `unseen` tokens, given its `seen` ones."""
         theta, counts = self(seen), unseen.counts
 
         def score(cells: Cells, documents: slice, rows: int) -> Array:
             padding = (0, rows - len(theta[documents])), (0, 0)
             return _score(cells, native.pad_topics(np.pad(theta[documents], padding)), self.phi)
 
-        return float(np.sum(_in_batches(score, counts) + counts @ np.log(self.scale)))
+        return _in_batches(score, counts) + counts @ np.log(self.scale)
 
 
 def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array) -> np.ndarray:

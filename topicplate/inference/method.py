@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 type Model = Callable[[Any], None]
 type Report = Callable[[int, int | None], None]  # the steps done, and in all if that is known
+# For "theta" and "phi": the mean given z and its Dirichlets' masses, or a draw and None.
+type Beliefs = dict[str, tuple[np.ndarray, np.ndarray | None]]
 type Tick = Callable[[], None]
 
 
@@ -32,7 +34,11 @@ class Estimate:
     # What doc_topic holds, and so how new documents are folded in: LDA's posterior "mean", a
     # "mode", the "membership" of a mixture, or the mean under a "program" that must be run.
     summary: str = "mean"
-    draws: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, draws, ...)
+    # A sampler's draws are each (chains, draws, ...), with topics in the best chain's order.
+    draws: dict[str, np.ndarray] = field(default_factory=dict)
+    topic_axes: dict[str, int] = field(default_factory=dict)  # of the draws, from the end
+    top_word_columns: np.ndarray | None = None  # (K, 10): the words of "top_word_probability"
+    variances: dict[str, np.ndarray] = field(default_factory=dict)  # of topic_word and doc_topic
     covariates: tuple[str, ...] = ()  # those that the program was offered
     obstacle: str | None = None  # why the program cannot take new documents, if it cannot
 

@@ -70,10 +70,15 @@ class VariationalBayes:
         gamma[corpus.empty_documents] = best.alpha
         lambdas = np.stack([_trimmed(ascent.state.lambda_, model).T for ascent in ascents])
         masses = lambdas.sum(2)
+        variances = {
+            "doc_topic": _variance(gamma),
+            "topic_word": _variance(lambdas[summary["best_chain"]]),
+        }
         return Estimate(
             **summary,
             chain_topic_word=lambdas / masses[..., None],
             doc_topic=gamma / gamma.sum(1, keepdims=True),
+            variances=variances,
             parameters={
                 "alpha": best.alpha,
                 "eta": compact(best.eta),
@@ -191,6 +196,11 @@ def smoothed_step(
 def _kernel_priors(state: State) -> tuple[Array, Array]:
     eta = np.reshape(compact(state.eta), (-1, 1)).astype(np.float32)
     return native.pad_topics(state.alpha), jax.device_put(eta)
+
+
+def _variance(concentration: np.ndarray) -> np.ndarray:
+    mass = concentration.sum(1, keepdims=True)
+    return (concentration * (mass - concentration) / (mass**2 * (mass + 1))).astype(np.float32)
 
 
 def _trimmed(table: Array, model: LDA) -> np.ndarray:

@@ -38,6 +38,7 @@ class Site:
     shape: tuple[int, ...]
     plates: tuple[str, ...]
     is_observed: bool = False
+    topic_axis: int | None = None  # counted from the end
     num_values: int = 0  # of a discrete latent
     is_discrete: bool = False
     is_indexed: bool = False
@@ -221,7 +222,7 @@ class _cut(Messenger):
 def _describe(site: dict[str, Any]) -> Site:
     plates = tuple(frame.name for frame in reversed(site.get("cond_indep_stack", [])))
     shape = np.shape(site["value"]) if site["type"] != "param" else ()
-    described = Site(site["name"], site["type"], shape, plates)
+    described = Site(site["name"], site["type"], shape, plates, topic_axis=_topic_axis(site))
     if site["type"] != "sample":
         return described
     is_topic = site["name"] == "z" and site["fn"].has_enumerate_support
@@ -235,3 +236,14 @@ def _describe(site: dict[str, Any]) -> Site:
         is_weighted=site["scale"] is not None
         or isinstance(unexpanded(site["fn"]), Unit | MaskedDistribution),
     )
+
+
+def _topic_axis(site: dict[str, Any]) -> int | None:
+    """By the site's name, by the plate 'topics', or as declared in `infer`; never by its size."""
+    declared = {"theta": -1, "phi": -2}.get(site["name"], site.get("infer", {}).get("topic_axis"))
+    if declared is not None:
+        return declared if declared < 0 else declared - np.ndim(site["value"])
+    for frame in site["cond_indep_stack"] if site["type"] == "sample" else ():
+        if frame.name == "topics":
+            return frame.dim - site["fn"].event_dim
+    return None

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from topicplate.errors import InputError, require_choice, require_number
 from topicplate.inference.method import Estimate
+from topicplate.results import export
 from topicplate.results.aspects import Aspects
 from topicplate.results.base import CorpusResult, top_names, warn_of_empty_documents
 from topicplate.results.settings import Configured
 
 if TYPE_CHECKING:
+    from xarray import DataTree
+
     from topicplate.inference.fold_in import FoldIn
     from topicplate.inference.programs.locals import LocalFit
 
@@ -40,6 +44,45 @@ class Fit(Estimate, Configured, CorpusResult):
     def topic_shares(self) -> np.ndarray:
         """Each topic's share of the corpus: `doc_topic` averaged with the lengths as weights."""
         return self.document_lengths @ self.doc_topic / self.document_lengths.sum()
+
+    @cached_property
+    def word_shares(self) -> np.ndarray:
+        """Each word's share of the corpus, under the fit."""
+        return self.topic_shares @ self.topic_word
+
+    @property
+    def has_chains(self) -> bool:
+        return "topic_share" in self.draws
+
+    def interval(
+        self, table: str = "topic_word", prob: float = 0.9, at: Any = ...
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Central credible intervals for "topic_word" or "doc_topic", or for the entries `at`.
+
+        Each is that of the Beta distribution with the entry's mean and variance in the best
+        chain, so it is the uncertainty within one mode.
+        """
+        from scipy.special import betaincinv
+
+        require_choice("table", table, ("topic_word", "doc_topic"))
+        require_number("prob", prob, 0, 1)
+        if table not in self.variances:
+            raise InputError(f"{self.method_settings.name} finds a point, which has no intervals")
+        mean = np.clip(getattr(self, table)[at], 1e-300, 1 - 1e-12)
+        limit = mean * (1 - mean)
+        mass = limit / np.clip(self.variances[table][at], 1e-12 * limit, (1 - 1e-6) * limit) - 1
+        low, high = (
+            betaincinv(mean * mass, (1 - mean) * mass, (1 + s * prob) / 2) for s in (-1, 1)
+        )
+        return low, high
+
+    def to_arviz(self) -> "DataTree":
+        """The draws as ArviZ takes them, with every chain's topics in this fit's order."""
+        return export.to_arviz(self)
+
+    def to_pyldavis(self) -> dict[str, Any]:
+        """The arguments for `pyLDAvis.prepare`, which keep the topics' numbers."""
+        return export.to_pyldavis(self)
 
     @cached_property
     def aspects(self) -> Aspects:

@@ -94,4 +94,4 @@ class Configured:
 
     def describe_run(self, converged: bool | None) -> str:
         ending = {None: "", True: ", converged", False: ", not converged"}[converged]
-        return f"{self.model_settings} by {self.method_settings}{ending}"
+        return f"{self.model_settings} by {self.method_settings.name}{ending}"

@@ -91,14 +91,16 @@ class Alternation:
             *(t if kept else None for t, kept in zip(zeros, (theta, phi, phi), strict=True))
         )
 
-    def read(self, state: HMCState | None, data: Data, z: Array) -> tuple[Values, list[Array]]:
-        """The sites' values or conditional means, and terms that sum to the log joint."""
+    def read(self, state: HMCState | None, data: Data, z: Array) -> tuple[Values, Any, list[Array]]:
+        """The sites' values, beliefs about the collapsed ones, and terms of the log joint."""
         program, counts = self.program, views.count(self.program, data, z)
-        values = views.conditional_means(program, trace := self.trace(state, data), counts)
+        beliefs = views.conditional_beliefs(program, trace := self.trace(state, data), counts)
+        values = program.unobserved(trace) | {name: mean for name, (mean, _) in beliefs.items()}
         terms = [term.sum(-1) for term in views.assignment_terms(program, data, trace, counts)]
         upstream = log_density(program.upstream, (data, program.collapsible), {}, values)[0]
         # Run again, so that deterministic sites follow from the means and not from stand-ins.
-        return program.unobserved(contract.fix(program.upstream, values)(data)), [*terms, upstream]
+        values = program.unobserved(contract.fix(program.upstream, values)(data))
+        return values, beliefs, [*terms, upstream]
 
     def transition(
         self, key: Array, state: HMCState | None, data: Data, z: Array, block_size: int

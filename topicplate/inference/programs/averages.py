@@ -1,16 +1,18 @@
 """Turning chains of a program's values into an estimate, without keeping the large draws."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from topicplate.errors import InputError, warn
-from topicplate.inference.assignments import MATCHING_WORDS, best_labels
-from topicplate.inference.method import Estimate
+from topicplate.inference.labels import MATCHING_WORDS, overlap, partners, reorder
+from topicplate.inference.method import Beliefs
 from topicplate.inference.programs.program import Program
-from topicplate.models.contract import Values
+from topicplate.inference.tracking import Tracker
+from topicplate.models.contract import LOG, Values
 from topicplate.models.data import Data
 from topicplate.models.lda import LDA
 from topicplate.models.plsa import PLSA
@@ -19,49 +21,80 @@ SMALL_SITE = 10_000  # the draws of global sites up to this size are always kept
 
 
 class Averages:
-    """One chain's means. Draws are matched to the mean so far if topics' labels mean nothing."""
+    """One chain's moments. Draws are matched to the mean so far if topics' labels mean nothing."""
 
-    def __init__(
-        self, program: Program, words: np.ndarray, keep_draws: bool, relabel: bool
-    ) -> None:
+    def __init__(self, program: Program, data: Data, keep_draws: bool, relabel: bool) -> None:
         self.program, self.keep_draws, self.relabel = program, keep_draws, relabel
-        self.frequent = np.argsort(-np.bincount(words), kind="stable")[:MATCHING_WORDS]
+        self.frequent = np.argsort(-np.bincount(data.word), kind="stable")[:MATCHING_WORDS]
+        lengths = np.bincount(data.doc, data.weight, data.num_documents)
+        self.doc_shares, self.axes = lengths / lengths.sum(), topic_axes(program)
         self.sums: dict[str, np.ndarray] = {}
+        self.squares: dict[str, np.ndarray] = {}
         self.draws: dict[str, list[np.ndarray]] = defaultdict(list)
         self.params: dict[str, Any] = {}  # constant, and possibly nested as a network's are
         self.num_draws, self.num_switched = 0, 0
 
-    def add(self, values: Values, means: Values | None = None) -> None:
-        """Record a draw. `means`, where given, are conditional means to average in its place."""
-        sites = self.program.sites
-        self.params = {n: v for n, v in values.items() if n in sites and sites[n].kind == "param"}
-        for name, value in values.items():
-            if name not in self.params and (self.keep_draws or self._is_small_global(name)):
-                self.draws[name].append(np.array(value))
-        terms = {
-            n: np.asarray(v)
-            for n, v in {**values, **(means or {})}.items()
-            if n in sites and (n not in self.params or n in ("theta", "phi"))
-        }
-        if self.num_draws and terms["phi"].ndim == 2:
-            roots = [np.sqrt(phi[:, self.frequent]) for phi in (terms["phi"], self.mean("phi"))]
-            order = np.argsort(best_labels(roots[0] @ roots[1].T))
+    def add(self, values: Values, beliefs: Beliefs | None = None) -> Beliefs:
+        """Record a draw. Return `beliefs`, which are averaged in its place, as relabelled."""
+        sites, beliefs = self.program.sites, complete_beliefs(values, beliefs or {})
+        if self.num_draws:
+            mean, phi = flatten(self.mean("phi")), flatten(beliefs["phi"][0])
+            order = partners(overlap(mean[:, self.frequent], phi[:, self.frequent]))
             if self.relabel:
-                terms["phi"], terms["theta"] = terms["phi"][order], terms["theta"][:, order]
+                values = reorder(values, self.axes, order)
+                (theta, theta_mass), (phi, mass) = beliefs["theta"], beliefs["phi"]
+                beliefs = {
+                    "theta": (theta[:, order], theta_mass),
+                    "phi": (phi[order], mass if mass is None else mass[order]),
+                }
             else:
                 self.num_switched += int((order != np.arange(len(order))).any())
-        for name, term in terms.items():
-            self.sums.setdefault(name, np.zeros(term.shape))[...] += term
+        for name, value in values.items():
+            if name in sites and sites[name].kind == "param":
+                self.params[name] = value
+            elif self.keep_draws or self._is_small_global(name):
+                self.draws[name].append(np.array(value))
+            if name in self.program.latents and name not in beliefs:
+                self.sums.setdefault(name, np.zeros(np.shape(value)))[...] += value
+        for name, (mean, mass) in beliefs.items():
+            self.sums.setdefault(name, np.zeros(mean.shape))[...] += mean
+            square = np.square(flatten(mean), dtype=np.float64)
+            square += 0 if mass is None else mean * (1 - mean) / (mass[:, None] + 1)
+            self.squares.setdefault(name, np.zeros(square.shape))[...] += square
         self.num_draws += 1
+        return beliefs
+
+    def track(self, tracker: Tracker, chain: int, beliefs: Beliefs) -> None:
+        phi, mass = beliefs["phi"]
+        means_at = partial(np.take_along_axis, flatten(phi), axis=1)
+        tracker.record(chain, means_at, mass, self.doc_shares @ beliefs["theta"][0])
 
     def mean(self, name: str) -> np.ndarray:
         return np.asarray(self.sums[name] / self.num_draws)
+
+    def variance(self, name: str) -> np.ndarray:
+        return (self.squares[name] / self.num_draws - flatten(self.mean(name)) ** 2).astype("f")
 
     def _is_small_global(self, name: str) -> bool:
         site = self.program.sites.get(name)
         if site is None or "documents" in site.plates or name in ("theta", "phi"):
             return False
         return site.size <= SMALL_SITE
+
+
+def complete_beliefs(values: Values, beliefs: Beliefs) -> Beliefs:
+    """Where theta or phi was not integrated out, its value stands for it."""
+    return {name: beliefs.get(name, (np.asarray(values[name]), None)) for name in ("theta", "phi")}
+
+
+def flatten(phi: np.ndarray) -> np.ndarray:
+    """(K, V), averaged over times or groups if there are any."""
+    return phi if phi.ndim == 2 else phi.mean(0)
+
+
+def topic_axes(program: Program) -> dict[str, int]:
+    axes = {n: site.topic_axis for n, site in program.sites.items() if site.topic_axis is not None}
+    return axes | {LOG.format(n): axis for n, axis in axes.items() if program.sites[n].is_dirichlet}
 
 
 def has_free_labels(program: Program, priors: tuple[Any, Any]) -> bool:
@@ -72,11 +105,13 @@ def has_free_labels(program: Program, priors: tuple[Any, Any]) -> bool:
     return len(program.collapsible) == 2 and bool(is_symmetric) and max(others, default=1) == 1
 
 
-def estimate(
-    program: Program, data: Data, chains: list[Averages], best: int, **fields: Any
-) -> Estimate:
+def summarise_chains(
+    program: Program, data: Data, chains: list[Averages], best: int
+) -> dict[str, Any]:
+    """The fields of an estimate that follow from the chains' values."""
+
     def simplex(table: np.ndarray) -> np.ndarray:
-        table = table.reshape(-1, *table.shape[-2:]).mean(0)  # over times or groups, if any
+        table = flatten(table)
         return table / table.sum(1, keepdims=True)
 
     chain, sites = chains[best], program.sites
@@ -98,14 +133,14 @@ def estimate(
     plain = LDA(program.num_topics, 1) if isinstance(program.model, PLSA) else program.as_lda(data)
     if plain is not None:
         parameters["alpha"] = plain.priors(data.vocabulary_size)[0]
-    return Estimate(
-        chain_topic_word=np.stack([simplex(c.mean("phi")) for c in chains]),
-        best_chain=best,
-        doc_topic=simplex(chain.mean("theta")),
-        parameters=parameters | jax.tree.map(np.array, chain.params),
-        draws={name: np.array([c.draws[name] for c in chains]) for name in chain.draws},
-        summary="program" if plain is None else "mean",
-        covariates=tuple(data.covariates),
-        obstacle=obstacle,
-        **fields,
-    )
+    return {
+        "chain_topic_word": np.stack([simplex(c.mean("phi")) for c in chains]),
+        "doc_topic": simplex(chain.mean("theta")),
+        "variances": {"doc_topic": chain.variance("theta"), "topic_word": chain.variance("phi")},
+        "parameters": parameters | jax.tree.map(np.array, chain.params),
+        "draws": {name: np.array([c.draws[name] for c in chains]) for name in chain.draws},
+        "topic_axes": chain.axes,
+        "summary": "program" if plain is None else "mean",
+        "covariates": tuple(data.covariates),
+        "obstacle": obstacle,
+    }

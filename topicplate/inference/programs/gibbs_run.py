@@ -9,13 +9,20 @@ import numpy as np
 from topicplate.errors import InputError
 from topicplate.inference.chain import Chain
 from topicplate.inference.kernels import native
-from topicplate.inference.method import Estimate
+from topicplate.inference.method import Beliefs
 from topicplate.inference.programs import start
 from topicplate.inference.programs.alternation import Alternation, lay_out_priors
-from topicplate.inference.programs.averages import Averages, estimate, has_free_labels
+from topicplate.inference.programs.averages import (
+    Averages,
+    complete_beliefs,
+    flatten,
+    has_free_labels,
+    summarise_chains,
+)
 from topicplate.inference.programs.hamiltonian import warn_of_divergences
 from topicplate.inference.programs.program import Program
 from topicplate.inference.table import total
+from topicplate.inference.tracking import Tracker
 from topicplate.models.data import Data
 
 FIRST_MOVES = 20  # made at once, to bring the other sites to where z has got to
@@ -53,14 +60,9 @@ class ProgramSampler:
         self.init = jit(lambda key, data, values, z: steps.init(key, data, values, flat(z)))
         self.read = jit(lambda state, data, z: steps.read(state, data, flat(z)))
 
-    def estimate(
-        self, runs: list["ProgramRun"], traces: dict[str, np.ndarray], best: int
-    ) -> Estimate:
-        if "diverging" in traces:
-            warn_of_divergences(traces["diverging"])
-        return estimate(
-            self.program, self.host_data, [run.means for run in runs], best, traces=traces
-        )
+    def summarise(self, runs: list["ProgramRun"], best: int) -> dict[str, Any]:
+        warn_of_divergences(np.array([run.traces.get("diverging", []) for run in runs]))
+        return summarise_chains(self.program, self.host_data, [run.means for run in runs], best)
 
 
 class ProgramRun:
@@ -71,7 +73,8 @@ class ProgramRun:
         for name, prior in zip(("theta", "phi"), priors, strict=True):
             start.require_priors(np.asarray(prior), name)
         relabel = has_free_labels(sampler.program, priors)
-        self.means = Averages(sampler.program, sampler.host_data.word, False, relabel)
+        self.means = Averages(sampler.program, sampler.host_data, False, relabel)
+        self.latest: Beliefs = {}
         self.traces: dict[str, list[Any]] = defaultdict(list)
 
     def advance(self, until: int) -> None:
@@ -92,12 +95,18 @@ class ProgramRun:
     def warm(self) -> None:
         """The log joint is not traced during the warm-up, where it costs as much as a sweep."""
 
-    def keep(self) -> None:
-        values, terms = jax.device_get(
-            self.sampler.read(self.nuts, self.sampler.data, self.chain.state.z)
-        )
-        self.means.add(values)
+    def keep(self, tracker: Tracker, number: int) -> None:
+        values, beliefs, terms = self._read()
+        self.latest = self.means.add(values, beliefs)
+        self.means.track(tracker, number, self.latest)
         self.traces["log_joint"].append(sum(map(total, terms)))
+
+    def beliefs(self, _: tuple[str, ...] = ()) -> Beliefs:
+        beliefs = self.latest or complete_beliefs(*self._read()[:2])
+        return beliefs | {"phi": (flatten(beliefs["phi"][0]), beliefs["phi"][1])}
+
+    def _read(self) -> Any:
+        return jax.device_get(self.sampler.read(self.nuts, self.sampler.data, self.chain.state.z))
 
     def _begin(self) -> None:
         chain, sampler, self.has_begun = self.chain, self.sampler, True

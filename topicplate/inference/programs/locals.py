@@ -44,13 +44,13 @@ class LocalFit:
         theta = np.asarray(self._infer(corpus)[1]["theta"], np.float64)
         return theta / theta.sum(1, keepdims=True)
 
-    def complete(self, seen: Corpus, unseen: Corpus) -> float:
-        """The log likelihood of `unseen`, given the same documents' `seen` tokens."""
+    def complete(self, seen: Corpus, unseen: Corpus) -> np.ndarray:
+        """Each document's log likelihood of its `unseen` tokens, given its `seen` ones."""
         program, values = self._infer(seen)
-        likelihood = jax.jit(views.likelihood, static_argnums=0)
+        likelihood = jax.jit(views.likelihood_by_document, static_argnums=0)
 
-        def score(corpus: Corpus) -> float:
-            return float(likelihood(program, self._data(corpus), values))
+        def score(corpus: Corpus) -> np.ndarray:
+            return np.asarray(likelihood(program, self._data(corpus), values), np.float64)
 
         if program.has_z and not program.z_by_token:  # the two halves share one z
             return score(replace(seen, counts=seen.counts + unseen.counts)) - score(seen)

@@ -18,11 +18,17 @@ from topicplate.errors import InputError, require_integer, require_number, warn
 from topicplate.inference.kernels import native
 from topicplate.inference.method import Estimate, Model, Report, threads
 from topicplate.inference.programs import start, views
-from topicplate.inference.programs.averages import Averages, estimate, has_free_labels
+from topicplate.inference.programs.averages import (
+    Averages,
+    flatten,
+    has_free_labels,
+    summarise_chains,
+)
 from topicplate.inference.programs.hamiltonian import Hamiltonian, warn_of_divergences
 from topicplate.inference.programs.log_space import LogGamma
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
+from topicplate.inference.tracking import Tracker
 from topicplate.models import contract
 from topicplate.models.contract import RAW
 
@@ -58,8 +64,8 @@ class NUTS:
         data = Evidence.of(corpus)
         program = views.continuous_program(self, model, data)
         program.require_no_params("NUTS")
-        kept = self.keep_draws * 4 * self.num_samples // self.thinning
-        views.require_capacity(program, data, self.num_chains * (60 + kept))
+        copies = self.keep_draws * 4 * self.num_samples // self.thinning
+        views.require_capacity(program, data, self.num_chains * (60 + copies))
         size = sum(program.sites[name].size for name in program.latents)
         nuts = Hamiltonian(
             partial(views.sum_over_z, program),
@@ -77,26 +83,41 @@ class NUTS:
                 raise InputError("the model's density is not finite at the middle of its priors")
             states.append(state)
             chains.append(
-                Averages(program, data.word, self.keep_draws, has_free_labels(program, priors))
+                Averages(program, data, self.keep_draws, has_free_labels(program, priors))
             )
-        records: list[dict[str, list[Any]]] = [defaultdict(list) for _ in chains]
+        records: dict[str, list[Any]] = defaultdict(list)
         end = self.num_warmup + self.num_samples
 
-        def advance(chain: int, done: int) -> None:
-            states[chain] = state = jax.block_until_ready(step(states[chain], on_device))
-            if done > self.num_warmup:
-                records[chain]["diverging"].append(state.diverging)
-                if (done - self.num_warmup) % self.thinning == 0 or done == end:
-                    records[chain]["log_density"].append(-float(state.potential_energy))
-                    chains[chain].add(jax.device_get(read(state.z, on_device)))
+        kept = [*range(self.num_warmup + self.thinning, end, self.thinning), end]
+        tracker, diverging = Tracker(self.num_chains, seed), [False] * self.num_chains
+
+        def advance(state: HMCState) -> HMCState:
+            return jax.block_until_ready(step(state, on_device))
 
         with threads() as pool:
             for done in range(1, end + 1):
-                list(pool.map(advance, range(self.num_chains), [done] * self.num_chains))
+                states = list(pool.map(advance, states))
+                if done > self.num_warmup:  # a divergence between two kept draws counts too
+                    diverging = [
+                        old or bool(s.diverging) for old, s in zip(diverging, states, strict=True)
+                    ]
+                if done in kept:
+                    draws = [jax.device_get(read(state.z, on_device)) for state in states]
+                    if done == kept[0]:
+                        tracker.follow([flatten(draw["phi"]) for draw in draws])
+                    for chain, (averages, draw) in enumerate(zip(chains, draws, strict=True)):
+                        averages.track(tracker, chain, averages.add(draw))
+                    records["log_density"].append([-float(s.potential_energy) for s in states])
+                    records["diverging"].append(diverging)
+                    diverging = [False] * self.num_chains
                 report(done, end)
-        traces = {name: np.array([record[name] for record in records]) for name in records[0]}
+        traces = {name: np.transpose(values) for name, values in records.items()}
         best = int(traces["log_density"].mean(1).argmax())
-        return estimate(program, data, chains, best, traces=traces, converged=_judge(traces))
+        fields = summarise_chains(program, data, chains, best)
+        fields |= tracker.finish(
+            fields["chain_topic_word"], best, fields["draws"], fields["topic_axes"]
+        )
+        return Estimate(**fields, best_chain=best, traces=traces, converged=_judge(traces))
 
 
 def _init(

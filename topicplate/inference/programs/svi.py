@@ -23,7 +23,7 @@ from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import likelihood_and_gradient
 from topicplate.inference.method import Estimate, Model, Report, Tick, counter
 from topicplate.inference.programs import start, views
-from topicplate.inference.programs.averages import Averages, estimate
+from topicplate.inference.programs.averages import Averages, summarise_chains
 from topicplate.inference.programs.guide import initial_parameters, normal_guide
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.minibatch import minibatches, scale_documents
@@ -87,11 +87,11 @@ class SVI:
                 ascents.append(self._optimise(svi, state, batches, window, data.weight.sum(), tick))
                 state = ascents[-1].state
                 draw = native.jit()(partial(_draw, program, view, guide))
-                chains.append(Averages(program, data.word, self.keep_draws, relabel=False))
+                chains.append(Averages(program, data, self.keep_draws, relabel=False))
                 for key in jax.random.split(state.rng_key, self.num_samples):
                     chains[-1].add(*jax.device_get(draw(key, svi.get_params(state), whole)))
         summary = summarise(ascents, "elbo", self.tol, WINDOW)
-        return estimate(program, data, chains, summary.pop("best_chain"), **summary)
+        return Estimate(**summarise_chains(program, data, chains, summary["best_chain"]), **summary)
 
     def _view_and_guide(
         self, program: Program, corpus: Corpus, data: Evidence, rng: np.random.Generator
@@ -171,7 +171,7 @@ def _init(svi: Any, rng: np.random.Generator, data: Evidence, parameters: Any) -
 
 def _draw(
     program: Program, view: Any, guide: Any, key: Array, parameters: Any, data: Evidence
-) -> tuple[dict[str, Array], dict[str, Array]]:
+) -> tuple[dict[str, Array], Any]:
     """A draw of the guide, and the means of theta and phi given its expected counts.
 
     Those are far better estimates than the guide's own means, which long tails dominate.
@@ -194,4 +194,4 @@ def _draw(
     by_word = phi * likelihood_and_gradient(data.by_word, phi, theta)[1]
     counts = {"theta": by_doc[:, : program.num_topics], "phi": by_word[:, : program.num_topics].T}
     trace = contract.fix(program.upstream, values)(data)
-    return values, views.conditional_means(program, trace, counts)
+    return values, views.conditional_beliefs(program, trace, counts)

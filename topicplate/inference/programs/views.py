@@ -15,7 +15,7 @@ from numpyro.distributions import Categorical
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_memory
 from topicplate.inference.kernels import native
-from topicplate.inference.kernels.expected_counts import log_likelihood
+from topicplate.inference.kernels.expected_counts import likelihood_and_gradient, log_likelihood
 from topicplate.inference.method import Method, Model, refuse
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.program import Program
@@ -84,15 +84,28 @@ def likelihood(program: Program, data: Any, values: Values) -> Array:
     """log p(tokens | the continuous sites)."""
     if program.factorises and isinstance(data, Evidence):
         return log_likelihood(data.by_doc, data.by_word, *kernel_weights(program, data, values))
+    return _enumerated(program, data, values).sum()
+
+
+def likelihood_by_document(program: Program, data: Evidence, values: Values) -> Array:
+    if program.factorises:
+        return likelihood_and_gradient(data.by_doc, *kernel_weights(program, data, values))[0]
+    terms = _enumerated(program, data, values)
+    is_by_token = program.z_by_token or not program.has_z
+    return jax.ops.segment_sum(terms, data.doc, data.num_documents) if is_by_token else terms
+
+
+def _enumerated(program: Program, data: Any, values: Values) -> Array:
+    """The log likelihood of each token, or of each document if z is drawn once for it."""
     weight = 1 if data.weight is None else data.weight
     if not program.has_z:
-        return jnp.sum(weight * program.token_log_probs(data, values))
+        return weight * program.token_log_probs(data, values)
     topics = jnp.arange(program.num_topics)
     table = jax.vmap(partial(program.token_log_probs, data, values))(topics)
     if program.z_by_token:
-        return jnp.sum(weight * jax.nn.logsumexp(table, 0))
+        return weight * jax.nn.logsumexp(table, 0)
     prior = jax.vmap(lambda k: contract.log_prob(program.run(data, values, k)["z"]))(topics)
-    return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * table), 0).sum()
+    return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * table), 0)
 
 
 def continuous_program(method: Method, model: Model, data: Data) -> Program:
@@ -150,13 +163,12 @@ def weights(program: Program, data: Data, trace: Trace, name: str) -> Array:
     return read(data, program.values(trace))
 
 
-def conditional_means(program: Program, trace: Trace, counts: Tables) -> dict[str, Array]:
-    """The sites' values, with each collapsible one at its mean given the counts."""
-    values = program.unobserved(trace)
-    for name in program.collapsible:
-        posterior = contract.concentration_of(trace[name]) + counts[name]
-        values[name] = posterior / posterior.sum(-1, keepdims=True)
-    return values
+def conditional_beliefs(
+    program: Program, trace: Trace, counts: Tables
+) -> dict[str, tuple[Array, Array]]:
+    """The mean and the mass of each collapsible site's Dirichlets, given the counts."""
+    posteriors = {n: contract.concentration_of(trace[n]) + counts[n] for n in program.collapsible}
+    return {n: (a / a.sum(-1, keepdims=True), a.sum(-1)) for n, a in posteriors.items()}
 
 
 def draw_collapsed(program: Program, trace: Trace, counts: Tables, key: Array) -> Tables:

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import arviz as az
+import matplotlib
+import numpy as np
+import pytest
+from scipy import stats
+
+import topicplate as tp
+from tests import oracles, programs
+from topicplate.inference import tracking
+
+matplotlib.use("agg")
+
+
+def test_arviz_takes_the_fit_as_it_is(simulated_fit):
+    tree = simulated_fit.to_arviz()
+    assert dict(tree.posterior.sizes) == {"chain": 3, "draw": 120, "topic": 5, "rank": 10}
+    assert tree.constant_data["top_word"].values.tolist() == simulated_fit.top_words(10)
+    np.testing.assert_array_equal(tree.constant_data["alpha"], simulated_fit.alpha)
+    assert len(az.summary(tree)) == 1 + 5 + 50
+    for plot in az.plot_trace, az.plot_rank, az.plot_ess:
+        assert "figure" in plot(tree, var_names=["log_joint", "topic_share"]).viz
+
+
+@pytest.mark.parametrize("small_table", [0, 10**6])
+def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch, small_table):
+    monkeypatch.setattr(tracking, "SMALL_TABLE", small_table)
+    fit = tp.fit(
+        tp.LDA(5, 0.2, 0.05), simulated.corpus, tp.CollapsedGibbs(num_chains=3, keep_draws=True)
+    )
+    assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) == 3
+    expected = np.take_along_axis(fit.topic_word, fit.top_word_columns, 1)
+    tops = fit.draws["top_word_probability"]
+    # A mean of 50 draws errs by well under one standard deviation.
+    assert (abs(tops.mean(1) - expected) < tops.std(1)).all()
+    assert abs(fit.draws["phi"].mean(1) - fit.topic_word).max() < 0.005
+    assert abs(fit.draws["theta"].mean(1) - fit.doc_topic).mean() < 0.01
+    for table, site in ("topic_word", "phi"), ("doc_topic", "theta"):
+        variance = fit.draws[site][fit.best_chain].var(0, ddof=1)
+        assert variance.sum() == pytest.approx(fit.variances[table].sum(), rel=0.1)
+
+
+def test_sites_with_a_declared_topic_axis_are_aligned_too():
+    import numpyro
+    import numpyro.distributions as dist
+
+    def alpha(data):
+        return numpyro.sample(
+            "alpha", dist.LogNormal(-1, 1).expand([3]).to_event(1), infer={"topic_axis": -1}
+        )
+
+    corpus, _ = tp.simulate(
+        tp.LDA(3, [1.2, 0.4, 0.1]), num_documents=200, document_length=60, vocabulary_size=60
+    )
+    fit = tp.fit(
+        programs.edited(3, alpha, eta=0.1), corpus, tp.CollapsedGibbs(300, 200, num_chains=4)
+    )
+    assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) > 1
+    assert fit.to_arviz().posterior["alpha"].dims == ("chain", "draw", "topic")
+    assert len({tuple(np.argsort(means)) for means in fit.draws["alpha"].mean(1)}) == 1
+
+
+def test_permuted_draws_get_the_r_hat_of_the_unpermuted():
+    rng = np.random.default_rng(0)
+    phi = np.stack([rng.dirichlet(1 + 60 * np.eye(4, 6)[k], (3, 50)) for k in range(4)], 2)
+    draws = {
+        "phi": phi,
+        "size": rng.normal(np.arange(4), size=(3, 50, 4)),
+        "z": np.tile([0, 3], (3, 50, 1)),
+    }
+    orders = rng.permuted(np.tile(np.arange(4), (3, 50, 1)), axis=2)
+    orders[0, 0] = range(4)
+    permuted = {
+        "phi": np.take_along_axis(phi, orders[..., None], 2),
+        "size": np.take_along_axis(draws["size"], orders, 2),
+        "z": np.take_along_axis(np.argsort(orders, 2), draws["z"], 2),
+    }
+    aligned = tp.align_draws(permuted, {"size": -1})
+    np.testing.assert_equal(aligned, draws)
+    assert az.rhat(az.from_dict({"posterior": aligned}))["phi"].max() < 1.1
+
+
+def test_fits_align_across_sizes_and_vocabularies(themed_fit):
+    other = tp.fit(
+        tp.LDA(2), [["zebra", "harp", "cello", "oboe"] * 5, ["pear", "plum", "apple"] * 5]
+    )
+    partner = tp.align(themed_fit, other).partner
+    assert sorted(partner) == [-1, 0, 1]
+    for words, match in zip(themed_fit.top_words(6), partner, strict=True):
+        assert match == -1 or len(set(words) & set(other.top_words(4)[match])) == 3
+
+
+def test_intervals_are_those_of_the_exact_posterior_with_one_topic():
+    low, high = tp.fit(tp.LDA(1, 1, 0.5), np.array([[6, 3, 0]]), tp.CollapsedGibbs(0, 5)).interval(
+        prob=0.8
+    )
+    a = np.array([6.5, 3.5, 0.5])
+    np.testing.assert_allclose([low[0], high[0]], stats.beta.interval(0.8, a, 10.5 - a), rtol=1e-4)
+
+
+def test_intervals_cover_the_simulated_truth(simulated, simulated_fit):
+    order = abs(simulated_fit.topic_word[:, None] - simulated.topic_word).sum(2).argmin(1)
+    low, high = simulated_fit.interval("doc_topic", at=(slice(None), 0))
+    truth = simulated.doc_topic[:, order[0]]
+    assert (
+        stats.binomtest(int(((low <= truth) & (truth <= high)).sum()), 500, 0.9).pvalue
+        > oracles.LEVEL
+    )
+
+
+def test_whole_draws_go_to_disk_or_stay_under_a_budget(texts, tmp_path, monkeypatch):
+    method = tp.CollapsedGibbs(20, 20, keep_draws=tmp_path / "draws")
+    fit = tp.fit(tp.LDA(3), texts, method)
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "draws/phi.npy"), fit.to_arviz().posterior["phi"]
+    )
+    with pytest.raises(tp.InputError, match="another fit"):
+        tp.fit(tp.LDA(3), texts, method)
+    monkeypatch.setattr(tracking, "MEMORY_BUDGET", 100)
+    with pytest.raises(tp.InputError, match="over the budget"):
+        tp.fit(tp.LDA(3), texts, replace(method, keep_draws=True))
+
+
+def test_the_export_for_pyldavis_keeps_the_numbering(themed_fit):
+    export = themed_fit.to_pyldavis()
+    assert (export["sort_topics"], export["start_index"]) == (False, 0)
+    assert export["term_frequency"].sum() == pytest.approx(720)

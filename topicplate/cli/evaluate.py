@@ -1,0 +1,50 @@
+"""`topicplate evaluate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+import topicplate as tp
+from topicplate.cli import options
+from topicplate.cli.output import print_json
+from topicplate.errors import InputError, warn
+
+
+def evaluate(
+    model: options.ModelFile,
+    file: options.CorpusFile,
+    estimator: Annotated[str, Option(help="completion, left-to-right or ais.")] = "completion",
+    format: options.Format = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    vocabulary: options.Vocabulary = None,
+    encoding: options.Encoding = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Score a saved model on documents: perplexity, coherence and diversity."""
+    reading = options.reading(locals())
+    result = tp.load(model)
+    if not hasattr(result, "read"):
+        raise InputError(f"{model} is an aspect model, which takes tuples, not documents")
+    corpus = result.read(tp.read_corpus(file, **reading, min_df=0, max_df=1.0))
+    figures, lines = {}, []
+    if isinstance(result, tp.Fit):
+        if corpus.with_vocabulary(result.vocabulary).digest() == result.corpus_digest:
+            warn("these are the training documents, so the perplexity flatters the model")
+        score = tp.heldout(result, corpus, estimator, seed=seed)
+        names = (
+            "perplexity",
+            "standard_error",
+            "log_likelihood",
+            "monte_carlo_error",
+            "unknown_tokens",
+        )
+        figures, lines = {name: getattr(score, name) for name in names}, [str(score)]
+    measures = ("umass", "npmi", "cv") if corpus.tokens else ("umass",)
+    quality = {measure: float(tp.coherence(result, corpus, measure).mean()) for measure in measures}
+    quality["diversity"] = tp.diversity(result)
+    if json:
+        print_json(figures | quality)
+    else:
+        print("\n".join(lines + [f"{name} {value:.3f}" for name, value in quality.items()]))

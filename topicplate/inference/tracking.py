@@ -1,0 +1,145 @@
+"""What samplers keep of each draw, for diagnostics: each topic's share and its top words."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topicplate.errors import InputError
+from topicplate.inference.labels import overlap, partners, reorder
+
+TOP_WORDS = 10
+CANDIDATES = 15  # followed for each topic, since which are its top words is known only at the end
+SMALL_TABLE = 10_000  # up to this many cells, all words are followed
+MEMORY_BUDGET = 2e9  # bytes of whole draws
+
+
+class Tracker:
+    """Any chain may turn out best, so every chain follows the top words of every other.
+
+    A topic arrives as its conditional mean and, if it was integrated out, the Dirichlet's mass.
+    """
+
+    def __init__(self, num_chains: int, seed: int) -> None:
+        self.rng = np.random.default_rng([seed, num_chains, 1])
+        self.records: list[list[tuple[np.ndarray, np.ndarray | None, np.ndarray]]] = [
+            [] for _ in range(num_chains)
+        ]
+
+    def follow(self, pilots: list[np.ndarray]) -> None:
+        """Choose the words, from each chain's topics (K, V) at its first kept draw."""
+        num_topics, num_words = pilots[0].shape
+        self.follows_all = pilots[0].size <= SMALL_TABLE or num_words <= CANDIDATES
+        if self.follows_all:
+            self.columns = [np.tile(np.arange(num_words), (num_topics, 1))] * len(pilots)
+            return
+        tops = [np.argpartition(-pilot, CANDIDATES)[:, :CANDIDATES] for pilot in pilots]
+        self.orders = _orders(pilots)
+        self.columns = [
+            np.hstack([top[order] for top, order in zip(tops, orders, strict=True)])
+            for orders in self.orders
+        ]
+
+    def record(
+        self,
+        chain: int,
+        means_at: Callable[[np.ndarray], np.ndarray],
+        mass: np.ndarray | None,
+        shares: np.ndarray,
+    ) -> None:
+        """`means_at(columns)[k, j]` is topic k's mean probability of word `columns[k, j]`."""
+        self.records[chain].append((means_at(self.columns[chain]).astype(np.float32), mass, shares))
+
+    def finish(
+        self,
+        topic_words: np.ndarray,
+        best: int,
+        draws: Mapping[str, Any],
+        topic_axes: Mapping[str, int],
+    ) -> dict[str, Any]:
+        """An estimate's fields, with these and the given `draws` in the best chain's labels."""
+        if self.follows_all:
+            orders, block = (
+                [partners(overlap(topic_words[best], t)) for t in topic_words],
+                slice(None),
+            )
+        else:
+            orders, block = self.orders[best], slice(best * CANDIDATES, (best + 1) * CANDIDATES)
+        followed = self.columns[best][:, block]
+        ranks = np.argsort(-np.take_along_axis(topic_words[best], followed, 1), 1, kind="stable")[
+            :, :TOP_WORDS
+        ]
+        probabilities, shares = [], []
+        for chain, (records, order) in enumerate(zip(self.records, orders, strict=True)):
+            means, masses, by_topic = zip(*records, strict=True)
+            tops = np.take_along_axis(np.array(means)[:, order, block], ranks[None], 2)
+            if masses[0] is not None:
+                rest = np.maximum(1 - tops.sum(2, keepdims=True), 1e-12)
+                tops = draw_simplex(np.dstack([tops, rest]), np.array(masses)[:, order], self.rng)[
+                    ..., :-1
+                ]
+            probabilities.append(tops)
+            shares.append(np.array(by_topic)[:, order])
+            for name, values in draws.items():
+                for draw in (
+                    range(values.shape[1]) if name in topic_axes else ()
+                ):  # in place: it may be on disk
+                    values[chain, draw] = reorder({name: values[chain, draw]}, topic_axes, order)[
+                        name
+                    ]
+        return {
+            "draws": {
+                **draws,
+                "topic_share": np.array(shares),
+                "top_word_probability": np.array(probabilities),
+            },
+            "top_word_columns": np.take_along_axis(followed, ranks, 1),
+            "topic_axes": {n: axis for n, axis in topic_axes.items() if n in draws},
+        }
+
+
+def _orders(topic_words: list[np.ndarray]) -> list[list[np.ndarray]]:
+    """`orders[a][b][k]` is the topic of chain b that matches topic k of chain a."""
+    orders = [[np.arange(len(topics)) for _ in topic_words] for topics in topic_words]
+    for a, first in enumerate(topic_words):
+        for b in range(a):
+            orders[a][b] = partners(overlap(first, topic_words[b]))
+            orders[b][a] = np.argsort(orders[a][b])
+    return orders
+
+
+def draw_simplex(mean: np.ndarray, mass: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """Draw each row from its Dirichlet. With no `mass`, the mean is already a draw."""
+    if mass is None:
+        return mean
+    concentration = np.asarray(mean, np.float64) * mass[..., None]
+    # Gamma(a) = Gamma(a + 1) U^(1/a), which in logarithms does not underflow for small a.
+    logs = np.log(rng.gamma(concentration + 1)) - rng.exponential(size=mean.shape) / concentration
+    weights = np.exp(logs - logs.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def allocate_draws(
+    shapes: dict[str, tuple[int, ...]], where: bool | str | os.PathLike[str]
+) -> dict[str, np.ndarray]:
+    """Room for whole draws: none, in memory, or as .npy files in a folder."""
+    if not where:
+        return {}
+    if where is True:
+        size = sum(4 * np.prod(shape, dtype=float) for shape in shapes.values())
+        if size > MEMORY_BUDGET:
+            raise InputError(
+                f"the draws would take {size / 1e9:,.1f} GB, over the budget of "
+                f"{MEMORY_BUDGET / 1e9:g}; raise thinning, or give keep_draws a folder"
+            )
+        return {name: np.empty(shape, np.float32) for name, shape in shapes.items()}
+    paths = {name: Path(where) / f"{name}.npy" for name in shapes}
+    for path in filter(Path.exists, paths.values()):
+        raise InputError(f"{path} holds the draws of another fit; give keep_draws a new folder")
+    Path(where).mkdir(parents=True, exist_ok=True)
+    return {
+        n: np.lib.format.open_memmap(paths[n], "w+", np.float32, shape)
+        for n, shape in shapes.items()
+    }

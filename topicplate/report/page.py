@@ -1,0 +1,158 @@
+"""The report: one HTML file that needs no network."""
+
+import base64
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.diagnostics.convergence import diagnose
+from topicplate.diagnostics.predictive import predictive_check
+from topicplate.errors import InputError
+from topicplate.files import PathLike, atomic_write
+from topicplate.report.diagram import render
+from topicplate.report.plots import map_places, objective
+from topicplate.results.base import top_columns
+from topicplate.results.fit import Fit
+from topicplate.results.space import LatentSpace
+
+SHOWN_WORDS = 15
+SLIDER_STOPS = np.linspace(0, 1, 11)  # the page's slider has the same
+TYPICAL_DOCUMENTS, EXCERPT = 3, 320
+TRACE_POINTS = 300
+
+
+def write_report(
+    fit: Fit | LatentSpace, path: PathLike, documents: Any = None, *, title: str = "Topics"
+) -> None:
+    """Write the report. With `documents`, it has excerpts of them, and predictive checks."""
+    if not isinstance(fit, Fit | LatentSpace):
+        raise InputError(f"a report needs a Fit or a LatentSpace, not {type(fit).__name__}")
+    corpus = None if documents is None else fit.known_words(documents)
+    page = _of_fit(fit, corpus) if isinstance(fit, Fit) else _of_space(fit)
+    for topic, share, typical in zip(
+        page["topics"], fit.topic_shares, _typical(fit, corpus), strict=True
+    ):
+        topic |= {"share": float(share), "documents": typical}
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
+    html = template.render(title=title, description=fit.describe().splitlines(), **page)
+    with atomic_write(path) as file:
+        file.write(html.encode(errors="replace"))
+
+
+def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
+    diagnosis, places = diagnose(fit), map_places(fit)
+    can_check = corpus is not None and corpus.counts.dtype.kind == "i" and corpus.counts.nnz > 0
+    check = predictive_check(fit, corpus) if can_check else None
+    log_overall, topics = np.log(fit.word_shares + 1e-300), []
+    for topic, row in diagnosis.topics.iterrows():
+        relevance = (
+            np.log(fit.topic_word[topic] + 1e-300) - (1 - SLIDER_STOPS[:, None]) * log_overall
+        )
+        columns = np.unique(top_columns(relevance, SHOWN_WORDS))
+        figures = [fit.topic_word[topic, columns], fit.word_shares[columns]]
+        if fit.variances:
+            figures += fit.interval("topic_word", at=(topic, columns))
+        facts = {"Status": f"{row['status']} {row['note'] and f'({row["note"]})'}".strip()}
+        for label, name in ("Similarity to other runs", "similarity"), ("R-hat", "r_hat"):
+            if np.isfinite(row.get(name, np.nan)):
+                facts[label] = f"{row[name]:.2f}"
+        if check is not None:
+            facts["Clumping beyond the model"] = f"{check.topics['deviance'][topic]:.1f} s.d."
+        topics.append(
+            {
+                "words": _words(fit, columns, figures),
+                "place": places[topic].round(3).tolist(),
+                "unstable": row["status"] in ("splits", "merges", "differs"),
+                "facts": list(facts.items()),
+            }
+        )
+    return {
+        "topics": topics,
+        "is_probabilistic": True,
+        "has_intervals": bool(fit.variances),
+        "diagnosis": diagnosis,
+        "check": check,
+        "trace": _trace(fit),
+        "diagram": _diagram(fit),
+    }
+
+
+def _of_space(space: LatentSpace) -> dict[str, Any]:
+    topics = [
+        {
+            "words": _words(space, columns, [loadings[columns]]),
+            "facts": [["Singular value", f"{value:.3g}"]],
+        }
+        for columns, loadings, value in zip(
+            top_columns(abs(space.components), SHOWN_WORDS),
+            space.components,
+            space.singular_values,
+            strict=True,
+        )
+    ]
+    return {"topics": topics, "is_probabilistic": False}
+
+
+def _words(
+    fit: Fit | LatentSpace, columns: np.ndarray, figures: list[np.ndarray]
+) -> list[list[Any]]:
+    """Rows of [word, weight, its share of the corpus, low, high], as far as there are figures."""
+    rows = zip(columns, np.transpose(figures), strict=True)
+    return [[fit.vocabulary[column], *(float(f"{x:.4g}") for x in row)] for column, row in rows]
+
+
+def _typical(fit: Fit | LatentSpace, corpus: Corpus | None) -> list[list[dict[str, Any]]]:
+    ids, lengths = fit.ids, fit.document_lengths
+    weights = fit.doc_topic if isinstance(fit, Fit) else fit.doc_coordinates
+    if corpus is not None:
+        ids, lengths = corpus.ids, abs(corpus.counts).sum(1)
+        weights = weights if corpus.digest() == fit.corpus_digest else fit.fold_in(corpus)
+    # A very short document is easily all of one topic, and shows little of it.
+    rows = np.flatnonzero(lengths >= np.median(lengths) / 2)
+
+    def describe(row: int, topic: int) -> dict[str, Any]:
+        text = (
+            " ".join(corpus.texts[row][: 20 * EXCERPT].split()) if corpus and corpus.texts else ""
+        )
+        excerpt = text if len(text) <= EXCERPT else f"{text[:EXCERPT]}…"
+        return {"id": ids[row], "weight": float(weights[row, topic]), "text": excerpt}
+
+    tops = top_columns(weights[rows].T, TYPICAL_DOCUMENTS)
+    return [[describe(rows[place], topic) for place in top] for topic, top in enumerate(tops)]
+
+
+def _trace(fit: Fit) -> dict[str, Any]:
+    """Polylines in a box 100 wide and 100 high."""
+    name, traces = objective(fit)
+    finite = traces[np.isfinite(traces)]
+    low, high, steps = finite.min(), finite.max(), traces.shape[1]
+    shown = np.unique(np.linspace(0, steps - 1, TRACE_POINTS).astype(int))
+    lines = [
+        " ".join(
+            f"{100 * i / max(steps - 1, 1):.2f},{100 * (high - trace[i]) / (high - low or 1):.2f}"
+            for i in shown
+            if np.isfinite(trace[i])
+        )
+        for trace in traces
+    ]
+    unit = "kept draws" if fit.has_chains else "iterations"
+    return {
+        "name": name,
+        "lines": lines,
+        "low": f"{low:,.0f}",
+        "high": f"{high:,.0f}",
+        "length": f"{steps:,} {unit}",
+    }
+
+
+def _diagram(fit: Fit) -> str | None:
+    with suppress(InputError):  # a user's model may not have been given back
+        blank = {name: np.zeros(len(fit.ids), int) for name in fit.covariates}
+        svg = render(fit.model, metadata=blank, vocabulary_size=len(fit.vocabulary))._repr_svg_()
+        return base64.b64encode(svg.encode()).decode()
+    return None

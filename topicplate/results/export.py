@@ -1,0 +1,75 @@
+"""A fit in the forms that ArviZ and pyLDAvis take."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from topicplate.errors import InputError
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from topicplate.results.fit import Fit
+
+SCALARS = ("log_joint", "log_density")  # the traces that do not depend on labels
+
+
+def to_arviz(fit: "Fit") -> "DataTree":
+    import xarray as xr
+
+    if not fit.has_chains:
+        raise InputError(
+            f"{fit.method_settings.name} runs no Markov chains, so ArviZ has nothing to judge; "
+            "`diagnose` compares its restarts"
+        )
+    dims = {
+        "topic_share": ["topic"],
+        "top_word_probability": ["topic", "rank"],
+        "theta": ["document", "topic"],
+        "phi": ["topic", "word"],
+    }
+    posterior = {}
+    for name, values in {
+        **{n: fit.traces[n] for n in SCALARS if n in fit.traces},
+        **fit.draws,
+    }.items():
+        known = dims.get(name.removeprefix("log_"), [])
+        own = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2 - len(known))] + known
+        if name in fit.topic_axes:
+            own[fit.topic_axes[name]] = "topic"
+        posterior[name] = ["chain", "draw", *own], values
+    dataset = xr.Dataset(posterior)
+    labels = {"document": list(fit.ids), "word": list(fit.vocabulary)}
+    dataset = dataset.assign_coords(
+        {d: labels.get(str(d), np.arange(n)) for d, n in dataset.sizes.items()}
+    )
+
+    words = np.array(fit.vocabulary, object)[fit.top_word_columns].astype(str)
+    constants: dict[str, Any] = {"top_word": (["topic", "rank"], words)}
+    for name, dim in ("alpha", "topic"), ("eta", "word"):
+        if name in fit.parameters and name not in fit.draws:
+            constants[name] = [dim] * fit.parameters[name].ndim, fit.parameters[name]
+    groups = {
+        "posterior": dataset,
+        "constant_data": xr.Dataset(constants, {"topic": dataset["topic"]}),
+    }
+    statistics = {
+        name: (["chain", "draw"], fit.traces[name])
+        for name in ("diverging", "acceptance")
+        if name in fit.traces and fit.traces[name].shape == fit.draws["topic_share"].shape[:2]
+    }
+    if statistics:
+        groups["sample_stats"] = xr.Dataset(statistics, {d: dataset[d] for d in ("chain", "draw")})
+    return xr.DataTree.from_dict(groups)
+
+
+def to_pyldavis(fit: "Fit") -> dict[str, Any]:
+    return {
+        "topic_term_dists": fit.topic_word,
+        "doc_topic_dists": fit.doc_topic,
+        "doc_lengths": fit.document_lengths,
+        "vocab": list(fit.vocabulary),
+        "term_frequency": fit.word_shares * fit.document_lengths.sum(),
+        "sort_topics": False,
+        "start_index": 0,
+    }
