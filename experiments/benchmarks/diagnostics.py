@@ -23,7 +23,7 @@ def coherence(corpora):
     given = {"topics": fit.top_words(10), "dictionary": dictionary, "texts": texts, "topn": 10}
     given |= {"corpus": [dictionary.doc2bow(text) for text in texts], "processes": 2}
     for measure, name in {"umass": "u_mass", "npmi": "c_npmi", "cv": "c_v"}.items():
-        seconds, ours = timed(tp.coherence, fit, corpus, measure)
+        seconds, ours = timed(tp.coherence, given["topics"], corpus, measure)
         peer_seconds, theirs = timed(
             CoherenceModel(coherence=name, **given).get_coherence_per_topic
         )

@@ -54,6 +54,8 @@ def test_users_text_stays_text(run):
         ("fit docs.csv --topics 2 --out nowhere/m.tp", "no folder"),
         ("fit docs.csv -k 2 --model plsa --alpha 1", "--alpha does not apply to PLSA"),
         ("topics docs.csv", "not a topicplate model"),
+        ("fit docs.csv -k 2 --vocabulary docs.csv", "vocabulary does not apply"),
+        ("demo --out same --report same", "the same file"),
         ("topics missing.tp", "missing.tp"),
         ("transform themes.tp docs.csv --out themes.tp", "overwrite the input"),
     ],
@@ -101,3 +103,12 @@ def test_diagnose_evaluate_select_and_report(run, themed_fit, texts):
     assert "violin and" in Path("page.html").read_text()
     assert run("report themes.tp --out page.html").code == 0
     assert "violin and" not in Path("page.html").read_text()
+
+
+def test_no_file_that_a_corpus_is_read_from_is_overwritten(run):
+    Path("texts").mkdir()
+    for name, text in {"texts/a.txt": "apple", "c.ldac": "1 0:1", "vocab.txt": "apple"}.items():
+        Path(name).write_text(text)
+    assert "overwrite" in run("transform themes.tp texts --out texts/a.txt").err
+    assert "overwrite" in run("transform themes.tp c.ldac --out vocab.txt").err
+    assert [run("transform themes.tp texts --out texts/out.csv").code for _ in range(2)] == [0, 0]

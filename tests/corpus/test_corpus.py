@@ -91,6 +91,8 @@ def test_split_deals_every_document_once(texts):
         (lambda: tp.Corpus.from_texts(["a"], metadata={"x": [1, 2]}), "metadata has 2 rows"),
         (lambda: tp.Corpus.from_texts(["a"], stop_words="elvish"), "no stop list"),
         (lambda: tp.Corpus.from_texts(["the"]).require_words(), "stop_words"),
+        (lambda: tp.Corpus.from_tokens([{"a": 2}]), "document 0 is dict"),
+        (lambda: tp.lsa({"id": "its text"}, 1), "not one dict"),
         (lambda: tp.Corpus.from_tokens(["a b"]), "from_texts"),
         (lambda: tp.Corpus.from_counts([[1, 1], [-1, 1]]), "word 0 in document 1 is negative"),
         (lambda: tp.Corpus.from_counts([[1, np.nan]]), "is NaN"),

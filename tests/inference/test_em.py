@@ -115,6 +115,12 @@ def test_default_plsa_tempers_an_oversized_model_and_generalises(simulated):
     assert default.topic_word.min() > 0
 
 
+def test_tempering_leaves_no_training_word_impossible():
+    counts = np.hstack([np.random.default_rng(0).poisson(2, (100, 20)), np.eye(100, dtype=int)])
+    fit = tp.fit(tp.PLSA(3, smoothing=0), counts)
+    assert np.isfinite(fit.traces["objective"]).all()
+
+
 def test_the_scale_of_a_table_of_probabilities_does_not_matter(simulated):
     n = simulated.corpus.counts
     fits = [tp.fit(tp.PLSA(5), n / divisor, FEW) for divisor in (1e3, n.sum())]
@@ -157,7 +163,7 @@ def test_the_baselines(texts):
     mixture = tp.fit(tp.MixtureOfUnigrams(3), corpus, tp.EM(num_restarts=4))
     assert len({(i % 3, k) for i, k in enumerate(mixture.doc_topic.argmax(1))}) == 3
     np.testing.assert_allclose(mixture.transform(texts), mixture.doc_topic)
-    assert tp.perplexity(mixture, corpus) < 6.3 < 17 < tp.perplexity(unigram, corpus)
+    assert 5.8 < tp.perplexity(mixture, corpus) < 6.3 < 17 < tp.perplexity(unigram, corpus)
 
 
 @pytest.fixture(scope="module")

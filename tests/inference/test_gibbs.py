@@ -63,8 +63,8 @@ def test_all_chains_sample_under_one_frozen_prior(texts, monkeypatch):
 
     monkeypatch.setattr(Chain, "advance", spy)
     tp.fit(tp.LDA(4), texts, tp.CollapsedGibbs(100, 20, num_chains=3))
-    assert len({prior for until, prior in used if until == 80}) == 3
-    assert len({prior for until, prior in used if until > 80}) == 1
+    assert len({prior for until, prior in used if until == 90}) == 3
+    assert len({prior for until, prior in used if until > 90}) == 1
 
 
 def test_the_fixed_point_finds_the_maximum_that_an_optimiser_finds():

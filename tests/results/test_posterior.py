@@ -3,6 +3,8 @@ from dataclasses import replace
 import arviz as az
 import matplotlib
 import numpy as np
+import numpyro
+import numpyro.distributions as dist
 import pytest
 from scipy import stats
 
@@ -42,13 +44,11 @@ def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch
 
 
 def test_sites_with_a_declared_topic_axis_are_aligned_too():
-    import numpyro
-    import numpyro.distributions as dist
-
     def alpha(data):
-        return numpyro.sample(
-            "alpha", dist.LogNormal(-1, 1).expand([3]).to_event(1), infer={"topic_axis": -1}
-        )
+        prior = dist.LogNormal(-1, 1).expand([3]).to_event(1)
+        value = numpyro.sample("alpha", prior, infer={"topic_axis": -1})
+        with numpyro.plate("topics", 3):
+            return numpyro.deterministic("copy", value)
 
     corpus, _ = tp.simulate(
         tp.LDA(3, [1.2, 0.4, 0.1]), num_documents=200, document_length=60, vocabulary_size=60
@@ -57,6 +57,7 @@ def test_sites_with_a_declared_topic_axis_are_aligned_too():
         programs.edited(3, alpha, eta=0.1), corpus, tp.CollapsedGibbs(300, 200, num_chains=4)
     )
     assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) > 1
+    np.testing.assert_array_equal(fit.draws["copy"], fit.draws["alpha"])
     assert fit.to_arviz().posterior["alpha"].dims == ("chain", "draw", "topic")
     assert len({tuple(np.argsort(means)) for means in fit.draws["alpha"].mean(1)}) == 1
 

@@ -10,6 +10,7 @@ import topicplate as tp
 from topicplate.cli import options
 from topicplate.cli.output import check_destination
 from topicplate.cli.topics import print_topics
+from topicplate.errors import InputError
 from topicplate.results.display import printable
 
 CREDIT = (
@@ -29,6 +30,8 @@ def demo(
     """Find the topics of the State of the Union addresses."""
     check_destination(out)
     check_destination(report)
+    if out and report and out.resolve() == report.resolve():
+        raise InputError("--out and --report name the same file")
     model = tp.LDA(topics)
     corpus = tp.state_of_the_union()
     print(CREDIT, corpus, sep="\n", file=sys.stderr)

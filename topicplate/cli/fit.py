@@ -58,8 +58,8 @@ def fit(
     check_destination(out, file, vocabulary, Path(stop_words) if stop_words else None)
     require_choice("--model", model, [*MODELS, "lsa"])
     priors = {"alpha": alpha, "eta": eta, "smoothing": smoothing}
-    run = {"chains": chains, "warmup": warmup, "samples": samples, "max_iter": max_iter}
-    run_flags = run | {"temperature": temperature, "batch_size": batch_size}
+    run_flags: dict[str, Any] = {"chains": chains, "warmup": warmup, "samples": samples}
+    run_flags |= {"max_iter": max_iter, "temperature": temperature, "batch_size": batch_size}
     limits = given(min_df=_limit(min_df), max_df=_limit(max_df), max_words=max_words)
     if model == "lsa":
         refuse_flags(model, method=method, **priors, **run_flags)
@@ -69,7 +69,8 @@ def fit(
         inference = build_method(method, program, **run_flags)
 
     if model == "aspect":
-        refuse_flags(model, text_column=text_column, stop_words=stop_words, **limits)
+        refuse_flags(model, text_column=text_column, id_column=id_column, vocabulary=vocabulary)
+        refuse_flags(model, stop_words=stop_words, **limits)
         kinds = [name.strip() for name in columns.split(",")] if columns else None
         corpus = tp.read_tuples(
             file, columns=kinds, weight=weight_column, format=format, encoding=encoding

@@ -20,10 +20,11 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
         return
     if out.is_dir():
         raise InputError(f"cannot write {out}: it is a folder")
-    for source in inputs:
-        if source is not None and source.exists() and out.exists():
-            holders = [out, *out.resolve().parents] if out.suffix != ".tp" else [out]
-            if any(map(source.samefile, holders)):
+    if out.exists():
+        from topicplate.corpus.read import sources_of
+
+        for source in (file for path in inputs if path for file in sources_of(path)):
+            if source.exists() and source.samefile(out):
                 raise InputError(f"writing {out} would overwrite the input {source}")
     folder = out.resolve().parent
     if not folder.is_dir():

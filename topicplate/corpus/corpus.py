@@ -223,7 +223,7 @@ def _checked_texts(texts: Iterable[str]) -> tuple[str, ...]:
 
 def _token_lists(documents: Iterable[Iterable[str]]) -> Iterator[Iterable[str]]:
     for row, document in enumerate(documents):
-        if isinstance(document, str) or not isinstance(document, Iterable):
+        if isinstance(document, str | Mapping) or not isinstance(document, Iterable):
             raise InputError(
                 f"document {row} is {type(document).__name__}, not a list of words; "
                 "raw texts go to Corpus.from_texts"

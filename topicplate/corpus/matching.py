@@ -1,6 +1,6 @@
 """Reading new documents the way a model's training documents were read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,8 @@ def as_corpus(documents: Any, *, signed: bool = False) -> Corpus:
         return documents
     if is_matrix(documents):
         return Corpus._from_matrix(documents, None, None, None, signed)
-    if isinstance(documents, str) or not isinstance(documents, Iterable):
-        raise InputError(
-            f"expected a Corpus, not one {type(documents).__name__}; read_corpus reads a file"
-        )
+    if isinstance(documents, str | Mapping) or not isinstance(documents, Iterable):
+        raise InputError(f"expected a Corpus or a list, not one {type(documents).__name__}")
     documents = list(documents)
     if _are_texts(documents):
         return Corpus.from_texts(documents)
@@ -44,7 +42,7 @@ def read_like(
     signed: bool = False,
 ) -> Corpus:
     """Read documents with a model's preprocessing, keeping the words that it does not know."""
-    if not isinstance(documents, Corpus) and not is_matrix(documents):
+    if not isinstance(documents, Corpus | Mapping) and not is_matrix(documents):
         documents = [documents] if isinstance(documents, str) else list(documents)
         if _are_texts(documents):
             return _retokenise(documents, None, None, vocabulary, preprocessing)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.formats.delimited import parse_delimited
-from topicplate.corpus.formats.folder import read_folder
+from topicplate.corpus.formats.folder import read_folder, text_files
 from topicplate.corpus.formats.json_records import parse_json
 from topicplate.corpus.formats.ldac import parse_ldac
 from topicplate.corpus.formats.records import TEXT_NAMES, Documents, find_column, pick_columns
@@ -46,15 +46,17 @@ def read_corpus(
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist")
+    columns = {"text_column": text_column, "id_column": id_column}
     if path.is_dir():
+        _refuse(path, format=format, vocabulary=vocabulary, **columns)
         documents = read_folder(path, encoding)
     elif (format := format or _format_of(path)) == "ldac":
-        if unusable := sorted(options.keys() - LIMITS):
-            raise InputError(f"{unusable[0]} applies to texts, but {path} holds counts")
+        _refuse(path, **columns, **dict.fromkeys(options.keys() - LIMITS, True))
         words = _read_vocabulary(path, vocabulary, encoding)
         counts = parse_ldac(path, read_text(path, encoding), None if words is None else len(words))
         return Corpus.from_counts(counts, words, **options)
     else:
+        _refuse(path, vocabulary=vocabulary)
         documents = _read_documents(path, format, text_column, id_column, encoding)
     return Corpus.from_texts(
         documents.texts, ids=documents.ids, metadata=documents.metadata, **options
@@ -78,6 +80,19 @@ def read_tuples(
         lambda cell: unicodedata.normalize("NFKC", cell).strip() if isinstance(cell, str) else cell
     )
     return Tuples.from_table(table, columns=columns, weight=weight)
+
+
+def sources_of(path: Path) -> list[Path]:
+    """The files that reading this path may open."""
+    if path.is_dir():
+        return [path / name for name in text_files(path)[0]]
+    is_counts = uncompressed_name(path).suffix.lower() in SUFFIXES["ldac"]
+    return [path, *(_word_lists(path) if is_counts else [])]
+
+
+def _refuse(path: Path, **options: Any) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        raise InputError(f"{name} does not apply to the format of {path}")
 
 
 def _format_of(path: Path) -> str:
@@ -118,10 +133,13 @@ def _numbers_where_plain(column: pd.Series) -> pd.Series:
     return pd.to_numeric(cells) if is_numeric else column
 
 
-def _read_vocabulary(path: Path, given: PathLike | None, encoding: str | None) -> list[str] | None:
+def _word_lists(path: Path) -> list[Path]:
     name = uncompressed_name(path)
-    beside = [Path(f"{name}.vocab"), name.with_suffix(".vocab"), name.with_name("vocab.txt")]
-    source = Path(given) if given else next(filter(Path.is_file, beside), None)
+    return [Path(f"{name}.vocab"), name.with_suffix(".vocab"), name.with_name("vocab.txt")]
+
+
+def _read_vocabulary(path: Path, given: PathLike | None, encoding: str | None) -> list[str] | None:
+    source = Path(given) if given else next(filter(Path.is_file, _word_lists(path)), None)
     if source is None:
         return None
     return [line.strip() for line in read_text(source, encoding).rstrip().split("\n")]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens, positions
@@ -29,7 +30,7 @@ def coherence(
     require_choice("measure", measure, WINDOWS)
     require_integer("num_words", num_words, 2)
     if isinstance(fit, CorpusResult):
-        corpus, topics = fit.read(corpus), fit.top_words(num_words)
+        corpus, topics = fit.known_words(corpus), fit.top_words(num_words)
     else:
         corpus, topics = as_corpus(corpus), [list(words)[:num_words] for words in fit]
     corpus.require_words()
@@ -76,14 +77,21 @@ def _cv(together: np.ndarray) -> float:
 
 
 def _in_documents(corpus: Corpus, wanted: np.ndarray) -> Shares:
-    by_word = corpus.counts[:, wanted.clip(0)].tocsc()
+    counts = corpus.counts
+    local = np.full(counts.shape[1], -1, np.int32)
+    local[wanted[wanted >= 0]] = np.flatnonzero(wanted >= 0)
+    cells = np.flatnonzero((local >= 0)[counts.indices])
+    parts = (
+        np.ones(len(cells), bool),
+        local[counts.indices[cells]],
+        np.searchsorted(cells, counts.indptr),
+    )
+    by_word = sp.csr_array(parts, (len(corpus), len(wanted))).tocsc()
 
     def shares(words: np.ndarray) -> np.ndarray:
         present = np.zeros((len(words), -(-len(corpus) // 64) * 64), bool)
         for row, word in zip(present, words, strict=True):
-            row[by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]] = (
-                wanted[word] >= 0
-            )
+            row[by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]] = True
         bits = np.packbits(present, 1).view(np.uint64)
         return np.bitwise_count(bits[:, None] & bits).sum(2) / len(corpus)
 

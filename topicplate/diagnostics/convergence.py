@@ -56,11 +56,17 @@ def diagnose(fit: Fit) -> Diagnosis:
 
 
 def _mixing(fit: Fit) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Rank-normalised split R-hat and bulk ESS of all but the whole draws of theta and phi."""
+    """Rank-normalised split R-hat and bulk ESS of the global variables that are aligned."""
     import arviz as az
 
     posterior = fit.to_arviz()["posterior"].to_dataset()
-    small = [n for n in posterior if not {"word", "document"} & set(posterior[n].dims)]
+    small = [
+        name
+        for name, variable in posterior.items()
+        if variable.ndim == 2
+        or name in ("topic_share", "top_word_probability")
+        or (name in fit.topic_axes and name in fit.parameters and name != "phi")
+    ]
     posterior = posterior[small]
     chains = posterior
     if posterior.sizes["chain"] == 1:  # ArviZ wants two chains: its halves stand in

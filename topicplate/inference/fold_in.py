@@ -41,8 +41,7 @@ class FoldIn:
     def __call__(self, corpus: Corpus) -> np.ndarray:
         counts, parameters = corpus.counts, self.estimate.parameters
         if self.estimate.summary == "membership":
-            state = mixture.State(parameters["pi"], self.topic_word.T)
-            return mixture.responsibilities(counts, state)[1]
+            return self._mixture(counts)[1]
         alpha = parameters["alpha"]
         pseudo = native.pad_topics(alpha - 1 if self.estimate.summary == "mode" else alpha)
 
@@ -55,6 +54,8 @@ class FoldIn:
 
     def complete(self, seen: Corpus, unseen: Corpus) -> np.ndarray:
         """Each document's log likelihood of its `unseen` tokens, given its `seen` ones."""
+        if self.estimate.summary == "membership":  # the two halves share one topic
+            return self._mixture(seen.counts + unseen.counts)[0] - self._mixture(seen.counts)[0]
         theta, counts = self(seen), unseen.counts
 
         def score(cells: Cells, documents: slice, rows: int) -> Array:
@@ -62,6 +63,10 @@ class FoldIn:
             return _score(cells, native.pad_topics(np.pad(theta[documents], padding)), self.phi)
 
         return _in_batches(score, counts) + counts @ np.log(self.scale)
+
+    def _mixture(self, counts: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        state = mixture.State(self.estimate.parameters["pi"], self.topic_word.T)
+        return mixture.responsibilities(counts, state)
 
 
 def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array) -> np.ndarray:

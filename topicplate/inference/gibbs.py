@@ -24,7 +24,8 @@ from topicplate.models.lda import LDA
 ROUND = 10  # the most sweeps between two rotations of the lanes, and two updates of the priors
 # The priors are learned over this part of the warm-up. Before it, topics form under the smooth
 # defaults, which leads to better modes; after it, the chains settle under the shared values.
-LEARN_FROM, FREEZE_AT = 0.25, 0.8
+LEARN_FROM, FREEZE_AT = 0.5, 0.9
+HOLD_UNTIL = 0.25  # the same for the sites of an edited program, whose NUTS needs longer to adapt
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class CollapsedGibbs:
     `keep_draws` keeps whole draws of theta and phi: in memory if True, or in the given folder.
     """
 
-    num_warmup: int = 150
-    num_samples: int = 250
+    num_warmup: int = 200
+    num_samples: int = 200
     num_chains: int = 2
     thinning: int = 5
     block_size: int | None = None
@@ -65,7 +66,7 @@ class CollapsedGibbs:
         require_capacity(corpus.counts, program.num_topics, self.num_chains)
         if (plain := program.as_lda(data)) is not None:
             return self._run_lda(plain, corpus, data, seed, report)
-        hold = int(LEARN_FROM * self.num_warmup)
+        hold = int(HOLD_UNTIL * self.num_warmup)
         sampler = ProgramSampler(program, data, hold, self.num_warmup, self.sweeps_per_move)
         runs = [
             ProgramRun(chain, sampler) for chain in self._chains(data, program.num_topics, seed)

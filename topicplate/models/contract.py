@@ -243,7 +243,10 @@ def _topic_axis(site: dict[str, Any]) -> int | None:
     declared = {"theta": -1, "phi": -2}.get(site["name"], site.get("infer", {}).get("topic_axis"))
     if declared is not None:
         return declared if declared < 0 else declared - np.ndim(site["value"])
-    for frame in site["cond_indep_stack"] if site["type"] == "sample" else ():
-        if frame.name == "topics":
+    frames = site.get("cond_indep_stack", [])
+    for frame in (frame for frame in frames if frame.name == "topics"):
+        if site["type"] == "sample":
             return frame.dim - site["fn"].event_dim
+        if len(frames) == 1 and np.shape(site["value"])[:1] == (frame.size,):
+            return -np.ndim(site["value"])  # a computed value has its plate's axis first
     return None

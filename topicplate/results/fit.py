@@ -25,6 +25,8 @@ class Fit(Estimate, Configured, CorpusResult):
     """What `fit` returns. Row i of `doc_topic` is document i of the corpus."""
 
     def __post_init__(self) -> None:
+        # Kernels hold topics last, and everything after them reads a topic at a time.
+        object.__setattr__(self, "chain_topic_word", np.ascontiguousarray(self.chain_topic_word))
         self._require_shapes(self.doc_topic, self.topic_word)
 
     @property

@@ -11,14 +11,19 @@ from topicplate.files import read_text, uncompressed_name
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
 
 
-def read_folder(folder: Path, encoding: str | None) -> Documents:
-    """Each text file at any depth is a document, in the order of their paths."""
+def text_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The visible files at any depth that are text, and those that are not, in order of path."""
     files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
     chosen = [path for path in visible if uncompressed_name(path).suffix.lower() in TEXT_SUFFIXES]
+    return chosen, sorted(set(visible) - set(chosen))
+
+
+def read_folder(folder: Path, encoding: str | None) -> Documents:
+    chosen, skipped = text_files(folder)
     if not chosen:
         raise InputError(f"{folder} has no text files (.txt, .text, .md, .rst or no suffix)")
-    if skipped := sorted(set(visible) - set(chosen)):
+    if skipped:
         warn(f"skipped {len(skipped):,} files in {folder} that are not text, such as {skipped[0]}")
     return Documents(
         [read_text(folder / path, encoding) for path in chosen],

@@ -103,10 +103,9 @@ class EM:
             for start in starts:
                 if searching:
                     # Later restarts keep the first one's choice, so that objectives compare.
-                    chosen, state = search.run(start, tick, lowest=temperature)
+                    chosen, start = search.run(start, tick, lowest=temperature)
                     temperature = temperature or chosen
-                else:
-                    state = problem.start(start)
+                state = problem.start(start)
                 ascents.append(self._ascend(problem, state, temperature, counts.sum(), tick))
         parameters = {"alpha": 1 + extras[0], "eta": concentration.compact(1 + extras[1])}
         parameters["temperature"] = np.array(temperature)

@@ -42,8 +42,8 @@ class Search:
 
     def run(
         self, start: Weights, tick: Callable[[], None], lowest: float = 0
-    ) -> tuple[float, State]:
-        """Return the best temperature, none below `lowest`, and the state reached at it."""
+    ) -> tuple[float, Weights]:
+        """Return the best temperature, none below `lowest`, and a start for the whole corpus."""
         best_score, best_temperature, best = -np.inf, 1.0, self.problem.start(start)
         for temperature in (t for t in TEMPERATURES if t >= lowest):
             state, previous = best, -np.inf
@@ -57,7 +57,9 @@ class Search:
                 if stride >= 1 and score < previous + self.min_gain:
                     break
                 previous = score
-        return best_temperature, best
+        # Held-out tokens may have been left at probability zero, and EM never moves off that.
+        doc_topic, topic_word = self.problem.read(best)
+        return best_temperature, (doc_topic + 1e-6, topic_word.T + 1e-6 / topic_word.shape[1])
 
 
 @native.jit()
