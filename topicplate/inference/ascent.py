@@ -25,7 +25,12 @@ def check_stopping_rule(max_iter: int, tol: float, num_restarts: int) -> None:
 
 
 def ascend[S](
-    step: Step[S], state: S, max_iter: int, min_gain: float, tick: Callable[[], None]
+    step: Step[S],
+    state: S,
+    max_iter: int,
+    min_gain: float,
+    tick: Callable[[], None],
+    min_iter: int = 0,
 ) -> Ascent[S]:
     """Iterate until three steps running change the objective by less than `min_gain`.
 
@@ -38,7 +43,7 @@ def ascend[S](
             raise FloatingPointError(f"the objective is NaN after {len(trace)} iterations")
         trace.append(value)
         changes = abs(np.diff(trace[-4:]))
-        small = len(changes) == 3 and changes.max() < min_gain
+        small = len(trace) > max(min_iter, 3) and changes.max() < min_gain
         converged = bool(small and changes[2] <= max(changes[0], min_gain / 100))
         if converged or len(trace) > max_iter:
             return Ascent(state, trace, converged)

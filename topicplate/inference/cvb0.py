@@ -54,7 +54,9 @@ class CVB0:
         ascents, means = [], []
         for rng in np.random.default_rng(seed).spawn(self.num_restarts):
             run = _Run(model, counts, cells, rng)
-            ascents.append(ascend(run.step, None, self.max_iter, self.tol * counts.sum(), tick))
+            min_iter = LEARN_AT[-1] + 1 if run.learns else 0
+            min_gain = self.tol * counts.sum()
+            ascents.append(ascend(run.step, None, self.max_iter, min_gain, tick, min_iter))
             means.append(run.finish())
         summary = summarise(ascents, "leave_one_out", self.tol)
         _, doc_topic, parameters = means[summary["best_chain"]]
@@ -69,6 +71,7 @@ class _Run:
 
     def __init__(self, model: LDA, counts: sp.csr_array, cells: Cells, rng: np.random.Generator):
         self.model, self.cells, self.rng, self.lengths = model, cells, rng, counts.sum(1)
+        self.learns = model.alpha is None or model.eta is None
         self.alpha, self.eta = model.priors(counts.shape[1])
         theta, phi = map(native.pad_topics, random_start(counts, model.num_topics, rng))
         self.q, self.num_passes = _start(cells, theta, phi), 0
@@ -77,7 +80,7 @@ class _Run:
     def step(self, _: None) -> tuple[float, None]:
         if self.num_passes % RECOUNT_EVERY == 0:
             self.counts = _recount(self.cells, self.q, self.counts)
-        if self.num_passes in LEARN_AT and None in (self.model.alpha, self.model.eta):
+        if self.num_passes in LEARN_AT and self.learns:
             self.alpha, self.eta = self._rounded().learn(self.model, self.alpha, self.eta)
         priors = kernel_priors(self.alpha, self.eta)
         self.q, self.counts, score = _one_pass(self.cells, self.q, self.counts, priors)

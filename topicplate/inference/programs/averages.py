@@ -18,6 +18,7 @@ from topicplate.models.lda import LDA
 from topicplate.models.plsa import PLSA
 
 SMALL_SITE = 10_000  # the draws of global sites up to this size are always kept
+CLEAR_SWAP = 0.1  # in overlap; topics that are nearly alike, as empty ones are, blur nothing
 
 
 class Averages:
@@ -39,7 +40,8 @@ class Averages:
         sites, beliefs = self.program.sites, complete_beliefs(values, beliefs or {})
         if self.num_draws:
             mean, phi = flatten(self.mean("phi")), flatten(beliefs["phi"][0])
-            order = partners(overlap(mean[:, self.frequent], phi[:, self.frequent]))
+            similarity = overlap(mean[:, self.frequent], phi[:, self.frequent])
+            order = partners(similarity)
             if self.relabel:
                 values = reorder(values, self.axes, order)
                 (theta, theta_mass), (phi, mass) = beliefs["theta"], beliefs["phi"]
@@ -48,7 +50,8 @@ class Averages:
                     "phi": (phi[order], mass if mass is None else mass[order]),
                 }
             else:
-                self.num_switched += int((order != np.arange(len(order))).any())
+                gains = similarity[np.arange(len(order)), order] - similarity.diagonal()
+                self.num_switched += int(gains.max() > CLEAR_SWAP)
         for name, value in values.items():
             if name in sites and sites[name].kind == "param":
                 self.params[name] = value
