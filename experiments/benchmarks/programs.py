@@ -100,13 +100,12 @@ def validate(_):
     print(f"  {in_new_process(time_validation):.0f} s")
 
 
-def least_p_value(seed):
-    result = tp.validate(tp.LDA(2), seed=seed)
-    return result.passed, min(check.p_value for check in result.checks if check.p_value is not None)
+def failures(seed):
+    return [check for check in tp.validate(tp.LDA(2), seed=seed).checks if check.failed]
 
 
 def false_alarms(_):
     """how often the correct sampler fails validation, over 20 seeds"""
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        passed, p_values = zip(*pool.map(least_p_value, range(20)), strict=True)
-    print(f"  {passed.count(False)} of 20 failed; the least p-value was {min(p_values):.2g}")
+        failed = {seed: found for seed, found in enumerate(pool.map(failures, range(20))) if found}
+    print(f"  {len(failed)} of 20 failed", *failed.items(), sep="\n  ")
