@@ -1,8 +1,16 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import os
+import re
+import zipfile
 
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import topicplate as tp
@@ -20,6 +28,25 @@ def table(rows, **dialect):
     return text.getvalue()
 
 
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        page = book.create_sheet(title)
+        for row in rows:
+            page.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def with_sheet_edited(content, edit):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            data = edit(old.read(name)) if name.endswith("sheet2.xml") else old.read(name)
+            new.writestr(name, data, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
 CLEAN = table([HEADER, *ROWS])
 RECORDS = [{"id": name, "text": text, "year": int(year)} for name, text, year in ROWS]
 SAVED = {
@@ -34,17 +61,19 @@ SAVED = {
     "names.csv": table([["ID", " Text ", "year"], *ROWS]).encode(),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),
+    "packed.csv.bz2": bz2.compress(CLEAN.encode()),
+    "unpacked by a browser.csv.gz": CLEAN.encode(),
+    "excel's unicode.txt": table([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
+    "notes.csv": table([["Exported", "today"], [], HEADER, *ROWS]).encode(),
+    "book.xlsx": workbook(About=[["Notes"]], Data=[["Speeches"], [], HEADER, *ROWS]),
+    "book.xlsx.gz": gzip.compress(workbook(Data=[HEADER, *ROWS])),
+    "table.parquet": pd.DataFrame(RECORDS).set_index("id").to_parquet(),
+    "table.parquet.bz2": bz2.compress(pd.DataFrame(RECORDS).to_parquet()),
+    "wrapped.json": json.dumps({"count": 4, "data": RECORDS}).encode(),
+    "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")).encode(),
+    "pandas.json": pd.DataFrame(RECORDS).to_json().encode(),
     "array.json": json.dumps(RECORDS, indent=1).encode(),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(name, content, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tp.read_corpus(tmp_path / name, **options)
-
-    return write_and_read
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -61,6 +90,110 @@ def test_long_cells_and_codes_are_kept(read):
 
 def test_one_column_keeps_its_commas_and_empty_documents(read):
     assert read("a.csv", 'text\nred, green\n""\nblue\n').texts == ("red, green", "", "blue")
+
+
+def test_an_accent_far_into_a_windows_file_is_found(read):
+    text = "".join(f"plain line {i}\n" for i in range(150_000)) + "un café crème\n"
+    assert read("a.txt", text.encode("cp1252")).texts[-1] == "un café crème"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Goë and Søren"),
+        ("cp1251", "Привет, это небольшой текст о погоде в Москве"),
+        ("cp932", "今日は東京の天気がとても良いです"),
+        ("utf-8", "a ~{ab~} +AGE- b"),
+    ],
+)
+def test_encodings(read, encoding, text):
+    assert read("a.txt", text.encode(encoding)).texts == (text,)
+
+
+def test_a_cell_that_reads_text_is_not_the_header(read):
+    corpus = read("a.csv", "kind,body\nimage,one two three four\ntext,five six seven eight\n")
+    assert list(corpus.metadata["kind"]) == ["image", "text"]
+
+
+def test_names_of_groups_above_the_header_are_skipped(read):
+    corpus = read("a.csv", "About,,Content,\nid,year,body,lang\n7,1990,one two three four,en\n")
+    assert corpus.ids == ("7",)
+
+
+def test_a_column_of_chinese_is_prose(read):
+    assert read("a.csv", "编号,内容\n1,今天北京的天气非常好\n").texts == ("今天北京的天气非常好",)
+
+
+def test_a_tsv_may_leave_quotes_as_they_are(read):
+    content = 'id\ttext\n1\t"Hello" she said\n2\t"open\n'
+    with pytest.raises(tp.InputError, match=r"line 2.*plain-tsv"):
+        read("a.tsv", content)
+    assert read("a.tsv", content, format="plain-tsv").texts == ('"Hello" she said', '"open')
+
+
+def test_a_sheet_is_chosen_by_name_and_its_cells_read_as_shown(save):
+    path = save("a.xlsx", workbook(One=[["text"], ["first"]], Two=[["id", "text"], [7, 1984]]))
+    book = openpyxl.load_workbook(path)
+    book["Two"]["A2"].number_format = "000"
+    book.save(path)
+    with pytest.raises(tp.InputError, match=r"'One', 'Two'.*--sheet"):
+        tp.read_corpus(path)
+    corpus = tp.read_corpus(path, sheet="two")
+    assert (corpus.ids, corpus.texts) == (("007",), ("1984",))
+
+
+def test_a_line_is_a_document_even_if_blank(read):
+    corpus = read("a.txt", "red, text\u2028and so on and on\r\n\r\nblue\r\n\r\n")
+    assert corpus.texts == ("red, text\u2028and so on and on", "", "blue")
+
+
+def test_mallet_lines(read):
+    corpus = read("a.mallet", "d1 en red  green\nmy doc\tfr\tbleu\tvert\nd3 en\n")
+    assert (corpus.ids, corpus.texts) == (("d1", "my doc", "d3"), ("red  green", "bleu\tvert", ""))
+    assert list(corpus.metadata["label"]) == ["en", "fr", "en"]
+
+
+def test_smart_records(read):
+    content = ".I 001\n.T\nTitle\n.A\nDoe, J.\n.W \nBody\n.5 mm\n.X\n1 5 1\n.I 4\n.W\n"
+    corpus = read("MED.ALL", content)
+    assert (corpus.ids, corpus.texts) == (("001", "4"), ("Title\nBody\n.5 mm", ""))
+    assert list(corpus.metadata["authors"]) == ["Doe, J.", ""]
+
+
+def test_a_pipe_is_read_like_a_file():
+    reader, writer = os.pipe()
+    os.write(writer, gzip.compress(CLEAN.encode("utf-16")))
+    os.close(writer)
+    assert tp.read_corpus(f"/dev/fd/{reader}").texts == TEXTS
+    os.close(reader)
+
+
+def test_small_files_that_expand_hugely_are_refused(read, tmp_path):
+    one_row = workbook(Data=[["text"], ["word"]])
+    far_cell = b'<row r="9"><c r="XFD9"><v>1</v></c></row>'
+    wide_rows = b"".join(far_cell.replace(b"9", b"%d" % row) for row in range(3, 2000))
+    repeated = pa.DictionaryArray.from_arrays([0] * 10_000, ["word " * 10_000])
+    pq.write_table(pa.table({"text": repeated}), tmp_path / "repeated", store_schema=False)
+    for name, content in {
+        "a.txt.gz": gzip.compress(b"a\n" * 500_000) * 5000,
+        "a.xlsx": with_sheet_edited(one_row, lambda xml: xml + b" " * 40_000_000),
+        "b.xlsx": with_sheet_edited(
+            one_row, lambda xml: xml.replace(b"</sheetData>", wide_rows + b"</sheetData>")
+        ),
+        "a.parquet": (tmp_path / "repeated").read_bytes(),
+        "a.jsonl": "".join(f'{{"k{i}": 1}}\n' for i in range(10_000)),
+    }.items():
+        with pytest.raises(tp.InputError, match=f"{name} expands"):
+            read(name, content)
+
+
+def test_the_size_that_a_sheet_declares_is_not_trusted(read):
+    content = workbook(Data=[["text"], ["word"]])
+    huge = with_sheet_edited(content, lambda xml: xml.replace(b"A1:A2", b"A1:XFD1048576"))
+    assert read("a.xlsx", huge).texts == ("word",)
+    far = with_sheet_edited(content, lambda xml: re.sub(rb'(r="A?)2"', rb'\g<1>4000000000"', xml))
+    with pytest.raises(tp.InputError, match="at most 1,048,576 rows"):
+        read("a.xlsx", far)
 
 
 def test_a_folder_is_read_in_order_and_says_what_it_skips(tmp_path):
@@ -97,8 +230,25 @@ def test_ldac_finds_the_vocabulary_beside_it(read, tmp_path):
         ("a.ldac", "1 0:1\n3 0:1 1:1\n", {}, "line 2: promises 3"),
         ("a.ldac", "1 0:-1\n", {}, "line 1: the count -1"),
         ("a.ldac", "hello\n", {}, "line 1: expected"),
+        ("a.csv", "id,body\n1,fine\n2,red, green\n", {}, "line 3: 3 cells"),
+        ("a.csv", "id,text,year\n1,fine,1990\n2,cut o", {}, "line 3.*truncated"),
+        ("a.csv", b"text\nfine\ncaf\xe9 noir\n", {"encoding": "utf-8"}, "line 3: not utf-8"),
+        ("a.csv", CLEAN, {"encoding": "elvish"}, "not elvish text"),
+        ("a.csv", CLEAN, {"sheet": "One"}, "sheet does not apply"),
+        ("a.csv.bz2", bz2.compress(CLEAN.encode())[:-9], {}, "truncated"),
+        ("a.xlsx", SAVED["book.xlsx"][:-99], {}, "truncated"),
+        ("a.xlsx", workbook(), {}, "is empty"),
+        ("a.parquet", SAVED["table.parquet"][:-9], {}, "truncated"),
+        ("a.jsonl", '{"text": "a"}\n{"text": ["b"]}', {}, "line 2: 'text' holds a list"),
+        ("a.json", "[" * 100_000, {}, "not usable JSON"),
+        ("a.mallet", "d1 en red\nlonely\n", {}, "line 2: expected MALLET"),
+        ("a.smart", "hello\n", {}, "line 1: expected SMART"),
+        ("a.txt", "\n\n", {}, "is empty"),
+        ("a.txt", "id\tbody\n1\tred\n", {}, "cannot tell the format"),
+        ("a.ldac", "1 0:1\n", {"ngrams": 2}, "ngrams does not apply"),
         ("a.pdf", "x", {}, "cannot tell the format"),
     ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_bad_files_are_refused_by_name(read, name, content, options, cause):
     with pytest.raises(tp.InputError, match=f"{name}.*{cause}|{cause}.*{name}"):

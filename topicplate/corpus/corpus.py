@@ -10,17 +10,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from topicplate.corpus.columns import find_id_column, find_text_column, other_columns
 from topicplate.corpus.counting import (
     Tokens,
     checked_matrix,
+    checked_table,
     describe_cell,
+    matrix_of_bags,
     number_words,
     numbered,
     positions,
     rows_of,
     within_limits,
 )
-from topicplate.corpus.text import Preprocessing, stop_list
+from topicplate.corpus.text import Preprocessing, Tokenizer
 from topicplate.errors import InputError, require_number, require_seed
 
 
@@ -48,24 +51,60 @@ class Corpus:
         metadata: Any = None,
         stop_words: str | Iterable[str] | None = "english",
         lowercase: bool = True,
-        min_length: int = 2,
+        min_length: int | None = None,
+        ngrams: int = 1,
+        tokenizer: Tokenizer | None = None,
         min_df: float | None = None,
         max_df: float | None = None,
         max_words: int | None = None,
     ) -> "Corpus":
         """Split raw texts into words, and drop stop words and very rare or common ones.
 
-        `stop_words` is a language, a list of words or None. The limits are those of `filter`.
-        Unless set, they are 5 documents and half of them from 1,000 documents up; 2 and half
-        from 100 up; and off below that, where frequencies say too little.
+        `stop_words` is a language, a list of words or None. `ngrams=2` counts pairs of words too.
+        `tokenizer` is your own function from a text to its words. `min_length` is 2 characters,
+        or 1 with a tokenizer. The limits are those of `filter`. Unless set, they are 5 documents
+        and half of them from 1,000 documents up; 2 and half from 100 up; and off below that,
+        where frequencies say too little.
         """
-        preprocessing = Preprocessing(stop_list(stop_words), lowercase, min_length)
+        preprocessing = Preprocessing.choose(stop_words, lowercase, min_length, ngrams, tokenizer)
         corpus = cls._from_texts(texts, preprocessing, ids, metadata)
-        if min_df is None:
-            min_df = 5 if len(corpus) >= 1000 else 2 if len(corpus) >= 100 else 1
-        if max_df is None:
-            max_df = 0.5 if len(corpus) >= 100 else 1.0
-        return corpus.filter(min_df=min_df, max_df=max_df, max_words=max_words)
+        return corpus._within_text_limits(min_df, max_df, max_words)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        **options: Any,
+    ) -> "Corpus":
+        """Take a data frame with a column of texts. `options` are those of `from_texts`.
+
+        The ids are the column `id_column` or "id", or else the index. The rest is the metadata.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}")
+        text_name = find_text_column("the frame", frame, text_column)
+        id_name = find_id_column("the frame", frame, id_column)
+        ids = frame.index if id_name is None else frame[id_name]
+        metadata = other_columns(frame, text_name, id_name)
+        return cls.from_texts(frame[text_name], ids=ids, metadata=metadata, **options)
+
+    @classmethod
+    def from_bags(
+        cls,
+        bags: Iterable[Iterable[tuple[int, float]]],
+        vocabulary: Iterable[str] | Mapping[Any, Any] | None = None,
+        **options: Any,
+    ) -> "Corpus":
+        """Take gensim's lists of (word's number, count), and its Dictionary or a list of words.
+
+        `options` are those of `from_counts`.
+        """
+        words = None if vocabulary is None else _in_order(vocabulary)
+        matrix = matrix_of_bags(bags, None if words is None else len(words))
+        return cls.from_counts(matrix, words, **options)
 
     @classmethod
     def from_tokens(
@@ -125,6 +164,16 @@ class Corpus:
         ids, metadata = _checked_documents(len(tokens.offsets) - 1, ids, metadata)
         return cls(tokens.count(len(vocabulary)), tuple(vocabulary), ids, metadata, tokens)
 
+    def _within_text_limits(
+        self, min_df: float | None, max_df: float | None, max_words: int | None
+    ) -> "Corpus":
+        default_min, default_max = default_limits(len(self))
+        return self.filter(
+            min_df=default_min if min_df is None else min_df,
+            max_df=default_max if max_df is None else max_df,
+            max_words=max_words,
+        )
+
     def __len__(self) -> int:
         return self.counts.shape[0]
 
@@ -151,6 +200,9 @@ class Corpus:
     def empty_documents(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.counts.indptr) == 0)
 
+    def lengths(self) -> np.ndarray:
+        return abs(self.counts).sum(1)
+
     def digest(self) -> str:
         """A fingerprint of the counts, by which a fit knows its training documents."""
         digest = hashlib.sha256()
@@ -175,7 +227,8 @@ class Corpus:
 
         An int is a number of documents, and a float is a share of them.
         """
-        keep = within_limits(self.counts, min_df, max_df, max_words)
+        frequency = np.bincount(self.counts.indices, minlength=len(self.vocabulary))
+        keep = within_limits(frequency, self.counts.sum(0), len(self), min_df, max_df, max_words)
         return self.with_vocabulary([self.vocabulary[word] for word in np.flatnonzero(keep)])
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> "Corpus":
@@ -210,6 +263,13 @@ class Corpus:
             )
 
 
+def default_limits(num_documents: int) -> tuple[int, float]:
+    """`min_df` and `max_df` for raw texts."""
+    if num_documents < 100:
+        return 1, 1.0
+    return 5 if num_documents >= 1000 else 2, 0.5
+
+
 def _checked_texts(texts: Iterable[str]) -> tuple[str, ...]:
     if isinstance(texts, str | Mapping | pd.DataFrame):
         raise InputError(f"expected a list of texts, not one {type(texts).__name__}")
@@ -231,14 +291,21 @@ def _token_lists(documents: Iterable[Iterable[str]]) -> Iterator[Iterable[str]]:
         yield document
 
 
+def _in_order(vocabulary: Iterable[Any]) -> tuple[str, ...]:
+    if isinstance(vocabulary, Mapping):
+        # scikit-learn's vocabulary_ takes words to numbers, and gensim's Dictionary the reverse.
+        is_reversed = all(isinstance(word, str) for word in vocabulary.values())
+        words = dict(vocabulary) if is_reversed else {n: word for word, n in vocabulary.items()}
+        if words.keys() != set(range(len(vocabulary))):
+            raise InputError("a vocabulary given as a mapping must number its words 0, 1, 2, ...")
+        vocabulary = [words[number] for number in range(len(words))]
+    return tuple(map(str, vocabulary))
+
+
 def _checked_vocabulary(vocabulary: Any, size: int) -> tuple[str, ...]:
     if vocabulary is None:
         return numbered(size)
-    if isinstance(vocabulary, Mapping):  # as scikit-learn's vocabulary_
-        if set(vocabulary.values()) != set(range(len(vocabulary))):
-            raise InputError("a vocabulary given as a mapping must take words to 0, 1, 2, ...")
-        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    words = tuple(map(str, vocabulary))
+    words = _in_order(vocabulary)
     if len(words) != size:
         raise InputError(f"the vocabulary has {len(words):,} words for {size:,} columns of counts")
     if len(set(words)) < size:
@@ -250,10 +317,7 @@ def _checked_documents(size: int, ids: Any, metadata: Any) -> tuple[tuple[str, .
     if size == 0:
         raise InputError("the corpus is empty: it has no documents")
     ids = numbered(size) if ids is None else tuple(map(str, ids))
-    try:
-        table = pd.DataFrame(index=range(size)) if metadata is None else pd.DataFrame(metadata)
-    except ValueError as error:
-        raise InputError(f"metadata must be a table with a row per document: {error}") from None
+    table = pd.DataFrame(index=range(size)) if metadata is None else checked_table(metadata)
     for name, length in {"ids": len(ids), "metadata": len(table)}.items():
         if length != size:
             raise InputError(f"{name} has {length:,} rows for {size:,} documents")

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from topicplate.errors import InputError, require_integer, require_memory, require_number
@@ -61,37 +62,50 @@ def numbered(size: int) -> tuple[str, ...]:
 
 
 def within_limits(
-    counts: sp.csr_array, min_df: float, max_df: float, max_words: int | None
+    frequency: np.ndarray,
+    totals: np.ndarray,
+    num_documents: int,
+    min_df: float,
+    max_df: float,
+    max_words: int | None = None,
 ) -> np.ndarray:
-    """Mark the words to keep. A limit is a number of documents if an int, else a share."""
+    """Mark the words to keep, given the documents that each is in and its tokens in all.
+
+    A limit is a number of documents if an int, else a share.
+    """
 
     def documents(name: str, limit: float) -> float:
         if isinstance(limit, Integral):
             require_integer(name, limit, 0)
             return limit
         require_number(f"{name}, as a share of the documents,", limit, 0, 1)
-        return round(limit * counts.shape[0], 6)
+        return round(limit * num_documents, 6)
 
-    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
     keep = (frequency >= documents("min_df", min_df)) & (frequency <= documents("max_df", max_df))
     if max_words is not None:
         require_integer("max_words", max_words, 1)
-        keep[np.argsort(-counts.sum(0) * keep, kind="stable")[max_words:]] = False
+        keep[np.argsort(-totals * keep, kind="stable")[max_words:]] = False
     return keep
 
 
 def checked_matrix(matrix: Any, *, signed: bool = False) -> sp.csr_array:
     """Copy a table to a canonical CSR array: of integers where it can, else of floats."""
     try:
+        if isinstance(matrix, pd.DataFrame) and all(map(_is_sparse_with_zeros, matrix.dtypes)):
+            matrix = matrix.sparse.to_coo() if matrix.size else matrix
         matrix = matrix if sp.issparse(matrix) else np.asarray(matrix, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"counts must be a table of numbers: {error}") from None
     if matrix.ndim != 2:
         raise InputError(f"counts must be documents by words, not of shape {matrix.shape}")
     require_table_fits(*matrix.shape)
-    counts = sp.csr_array(matrix, dtype=np.float64, copy=True)
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"counts must be real numbers, not {matrix.dtype}")
     try:
-        counts.check_format()  # the kernels trust every index
+        matrix = matrix.copy() if sp.issparse(matrix) else matrix
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # SciPy's conversions and our kernels trust every index
+        counts = sp.csr_array(matrix, dtype=np.float64)
     except ValueError as error:
         raise InputError(f"the sparse matrix is malformed: {error}") from None
     values = counts.data
@@ -105,9 +119,39 @@ def checked_matrix(matrix: Any, *, signed: bool = False) -> sp.csr_array:
     return counts.astype(np.int64) if whole else counts
 
 
-def require_table_fits(num_documents: int, num_words: int) -> None:
+def _is_sparse_with_zeros(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
+
+
+def matrix_of_bags(bags: Iterable[Iterable[tuple[int, float]]], width: int | None) -> sp.csr_array:
+    """From a list of (word's number, count) for each document, as gensim keeps them."""
+    words, counts, offsets = array("q"), array("d"), [0]
+    for row, bag in enumerate(bags):
+        try:
+            for word, weight in bag:
+                words.append(word)
+                counts.append(weight)
+        except (OverflowError, TypeError, ValueError):
+            raise InputError(f"document {row} is not a list of (word's number, count)") from None
+        offsets.append(len(words))
+    width = max(words, default=-1) + 1 if width is None else width
+    for word in (min(words), max(words)) if words else ():
+        if not 0 <= word < width:
+            raise InputError(f"word {word} is outside a vocabulary of {width:,}")
+    return sp.csr_array((counts, words, offsets), (len(offsets) - 1, width))
+
+
+def checked_table(metadata: Any) -> pd.DataFrame:
+    try:
+        return pd.DataFrame(metadata)
+    except ValueError as error:
+        raise InputError(f"metadata must be a table with a row per document: {error}") from None
+
+
+def require_table_fits(num_documents: int, num_words: int, source: object = None) -> None:
     size = 150 * (num_documents + num_words)  # bytes for a name and its place in an index
-    require_memory(f"a table of {num_documents:,} by {num_words:,}", size, "check its size")
+    job = f"a table of {num_documents:,} by {num_words:,}" + (f" in {source}" if source else "")
+    require_memory(job, size, "check its size")
 
 
 def describe_cell(counts: sp.csr_array, entry: int | np.integer) -> str:

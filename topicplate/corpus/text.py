@@ -1,18 +1,27 @@
 """From raw text to words."""
 
+import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 
 import regex
 
-from topicplate.errors import InputError, require_integer
+from topicplate.errors import InputError, require_integer, require_number, warn
 
-# A word starts with a letter and runs over letters, combining marks and digits. An apostrophe
-# ends it ("l'état", "nation's") except in "won't", whose first half would pass for another word.
-WORD = regex.compile(r"(?<![\p{L}\p{M}\p{N}])\p{L}[\p{L}\p{M}\p{N}\u200c\u200d]*+(?:'t\b)?")
+type Tokenizer = Callable[[str], Iterable[str]]
+
+MAX_NGRAMS = 5
+# A word runs over letters, combining marks and digits. An apostrophe ends it ("l'état",
+# "nation's") except in "won't", whose first half would pass for another word.
+WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*+(?:'t\b)*")
+# The same rule for ASCII, and much faster: blank what is no part of a word, and split.
+LOOSE_APOSTROPHE = re.compile(r"'(?!(?<=[A-Za-z0-9]')t\b)")
+BLANKS = {
+    code: chr(code) if chr(code).isalnum() or chr(code) == "'" else " " for code in range(128)
+}
 UNSPACED = regex.compile(
     r"(?:[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*)+"
 )
@@ -25,20 +34,89 @@ class Preprocessing:
     stop_words: tuple[str, ...] = ()
     lowercase: bool = True
     min_length: int = 2
+    ngrams: int = 1
+    tokenizer_name: str | None = None
+    tokenizer: InitVar[Tokenizer | None] = None  # code, so not a field: only its name is saved
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, tokenizer: Tokenizer | None) -> None:
         require_integer("min_length", self.min_length, 1)
+        require_integer("ngrams", self.ngrams, 1)
+        require_number("ngrams", self.ngrams, 1, MAX_NGRAMS)
+        object.__setattr__(self, "tokenizer", tokenizer)
+
+    @classmethod
+    def choose(
+        cls,
+        stop_words: str | Iterable[str] | None = "english",
+        lowercase: bool = True,
+        min_length: int | None = None,
+        ngrams: int = 1,
+        tokenizer: Tokenizer | None = None,
+    ) -> "Preprocessing":
+        """From the options of `Corpus.from_texts`."""
+        if tokenizer is not None and not callable(tokenizer):
+            raise InputError(
+                f"tokenizer must be a function from a text to words, not {tokenizer!r}"
+            )
+        if min_length is None:
+            min_length = 1 if tokenizer else 2  # one character is a word to a Chinese segmenter
+        name = None if tokenizer is None else _name_of(tokenizer)
+        return cls(stop_list(stop_words), lowercase, min_length, ngrams, name, tokenizer)
+
+    def with_tokenizer_of(self, other: "Preprocessing | None") -> "Preprocessing":
+        """A loaded model lacks its tokenizer, and takes the one that new documents come with."""
+        if self._own_tokenizer or self.tokenizer_name is None or other is None:
+            return self
+        if other._own_tokenizer and other.tokenizer_name != self.tokenizer_name:
+            warn(
+                f"the model's tokenizer was {self.tokenizer_name}, and these documents come with "
+                f"{other.tokenizer_name}"
+            )
+        return replace(self, tokenizer=other._own_tokenizer)
 
     def split(self, text: str) -> list[str]:
-        """Return all the words of a text, before `keeps` has dropped any."""
+        """Return the words and n-grams of a text. `keeps` has yet to drop some of them."""
+        words = self._words(text)
+        if self.ngrams == 1:
+            return words
+        words = list(filter(self.keeps, words))
+        return [
+            "_".join(words[start:stop])
+            for start in range(len(words))
+            for stop in range(start + 1, min(start + self.ngrams, len(words)) + 1)
+        ]
+
+    def keeps(self, word: str) -> bool:
+        is_word = self.tokenizer_name is not None or word[0].isalpha()  # not 1990 or 19th
+        return is_word and len(word) >= self.min_length and word.lower() not in self._stopped
+
+    @property
+    def _own_tokenizer(self) -> Tokenizer | None:
+        return vars(self).get("tokenizer")
+
+    def _words(self, text: str) -> list[str]:
         if not text.isascii():
             # Soft hyphens are invisible, and would cut a word in two.
             text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("\xad", "")
-            text = UNSPACED.sub(_character_pairs, text)
-        return WORD.findall(text.lower() if self.lowercase else text)
+        if self.tokenizer_name is not None:
+            return self._own_words(text)
+        text = text.lower() if self.lowercase else text
+        if text.isascii():
+            return LOOSE_APOSTROPHE.sub(" ", text).translate(BLANKS).split()
+        return WORD.findall(UNSPACED.sub(_character_pairs, text))
 
-    def keeps(self, word: str) -> bool:
-        return len(word) >= self.min_length and word.lower() not in self._stopped
+    def _own_words(self, text: str) -> list[str]:
+        if self._own_tokenizer is None:
+            raise InputError(
+                f"the model was fitted with your own tokenizer, {self.tokenizer_name}, and a saved "
+                "model holds no code; pass Corpus.from_texts(texts, tokenizer=...) or "
+                "read_corpus(path, tokenizer=...), or give --tokenizer module:function"
+            )
+        found = self._own_tokenizer(text)
+        words = list(found) if isinstance(found, Iterable) and not isinstance(found, str) else None
+        if words is None or not all(isinstance(word, str) for word in words):
+            raise InputError(f"the tokenizer must return a list of strings, not {found!r:.60}")
+        return [word.lower() if self.lowercase else word for word in map(str.strip, words) if word]
 
     @cached_property
     def _stopped(self) -> frozenset[str]:
@@ -46,6 +124,10 @@ class Preprocessing:
             unicodedata.normalize("NFKC", word).replace("’", "'").lower()
             for word in self.stop_words
         )
+
+
+def _name_of(function: object) -> str:
+    return getattr(function, "__qualname__", type(function).__qualname__)
 
 
 def _character_pairs(run: regex.Match[str]) -> str:

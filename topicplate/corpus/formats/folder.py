@@ -1,10 +1,11 @@
 """A folder of text files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from topicplate.corpus.formats.records import Documents
+from topicplate.corpus.formats.parts import Part, batches
 from topicplate.errors import InputError, warn
 from topicplate.files import read_text, uncompressed_name
 
@@ -19,14 +20,15 @@ def text_files(folder: Path) -> tuple[list[Path], list[Path]]:
     return chosen, sorted(set(visible) - set(chosen))
 
 
-def read_folder(folder: Path, encoding: str | None) -> Documents:
+def read_folder(folder: Path, encoding: str | None, size: int | None) -> Iterator[Part]:
     chosen, skipped = text_files(folder)
     if not chosen:
         raise InputError(f"{folder} has no text files (.txt, .text, .md, .rst or no suffix)")
     if skipped:
         warn(f"skipped {len(skipped):,} files in {folder} that are not text, such as {skipped[0]}")
-    return Documents(
-        [read_text(folder / path, encoding) for path in chosen],
-        [path.as_posix() for path in chosen],
-        pd.DataFrame({"folder": [path.parent.as_posix() for path in chosen]}),
-    )
+    for paths in batches(chosen, size):
+        yield Part(
+            [read_text(folder / path, encoding) for path in paths],
+            ids=[path.as_posix() for path in paths],
+            metadata=pd.DataFrame({"folder": [path.parent.as_posix() for path in paths]}),
+        )

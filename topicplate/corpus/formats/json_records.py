@@ -1,33 +1,67 @@
-"""JSON Lines, and JSON arrays of records."""
+"""JSON Lines, and JSON files that hold a table."""
 
 import json
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
 
-from topicplate.errors import InputError
+from topicplate.corpus.formats.grid import require_cells_fit
+from topicplate.corpus.formats.parts import batches
+from topicplate.files import Source
+
+type Record = tuple[int, Any]  # with its line, or in an array its number
 
 
-def parse_json(path: Path, text: str) -> pd.DataFrame:
+def json_frames(source: Source, size: int | None) -> Iterator[pd.DataFrame]:
+    for batch in batches(_records(source), size):
+        for number, record in batch:
+            if not isinstance(record, dict | str):
+                raise source.error(f"record {number} is not an object with a text in it")
+        rows = [{"text": record} if isinstance(record, str) else record for _, record in batch]
+        require_cells_fit(source, len(rows), len(set(chain.from_iterable(rows))))
+        yield pd.DataFrame(rows, [number for number, _ in batch], dtype=object)
+
+
+def _records(source: Source) -> Iterator[Record]:
     """Either form goes by either suffix, so the text decides."""
-    if text.lstrip().startswith("["):
-        return _table(path, _parse(path, text, 1))
-    lines = enumerate(text.split("\n"), 1)  # splitlines would also cut at U+2028 inside a text
-    return _table(path, [_parse(path, line, number) for number, line in lines if line.strip()])
+    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
+    head = list(islice(lines, 2))
+    if (
+        len(head) == 2
+        and head[0][1].rstrip().endswith(("}", '"'))
+        and head[0][1].lstrip()[0] != "["
+    ):
+        return ((number, _parse(source, line, number)) for number, line in chain(head, lines))
+    return enumerate(_rows_in(_parse(source, source.text(), 1)) if head else [], 1)
 
 
-def _parse(path: Path, text: str, first_line: int) -> Any:
+def _parse(source: Source, text: str, first_line: int) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text.rstrip(), strict=False)  # which lets a text hold a raw tab
     except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg})") from None
+        raise source.error(f"not valid JSON ({error.msg})", first_line + error.lineno - 1) from None
+    except (RecursionError, ValueError) as error:
+        raise source.error(f"not usable JSON ({error})", first_line) from None
 
 
-def _table(path: Path, records: list[Any]) -> pd.DataFrame:
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict | str):
-            raise InputError(f"{path}, record {number}: expected an object with a text in it")
-    rows = [{"text": record} if isinstance(record, str) else record for record in records]
-    return pd.DataFrame(rows, dtype=object)
+def _rows_in(value: Any) -> list[Any]:
+    """The records of an array, of an object that wraps one, or of an object of columns."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    members = list(value.values())
+    if members and all(isinstance(member, list) for member in members):
+        if len(set(map(len, members))) == 1 and not any(map(_is_array_of_objects, members)):
+            return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
+    elif members and all(isinstance(member, dict) for member in members):
+        labels = list(members[0])
+        if all(map(str.isdecimal, labels)) and all(list(m) == labels for m in members):  # pandas
+            return [{name: value[name][label] for name in value} for label in labels]
+        return [{"id": name} | record for name, record in value.items()]
+    arrays = list(filter(_is_array_of_objects, members))
+    return arrays[0] if len(arrays) == 1 and "text" not in value else [value]
+
+
+def _is_array_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)

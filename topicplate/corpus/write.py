@@ -1,0 +1,140 @@
+"""Writing a corpus's counts for other programs."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.formats.names import format_by_name
+from topicplate.corpus.formats.word_lists import word_list_paths
+from topicplate.errors import InputError
+from topicplate.files import (
+    COMPRESSORS,
+    PathLike,
+    atomic_writes,
+    is_device,
+    spreadsheet_safe,
+    uncompressed_name,
+)
+
+
+def write_corpus(
+    corpus: Corpus, path: PathLike, *, format: str | None = None, metadata: PathLike | None = None
+) -> None:
+    """Write the counts as ldac, uci, mm, svmlight, npz or csv; the suffix tells, unless given.
+
+    Except in a csv table, the words go to PATH.vocab, where `read_corpus` finds them. `metadata`
+    names a CSV file for the ids and the covariates.
+    """
+    path = Path(path)
+    format = writable_format(path, format)
+    contents: dict[Path, Callable[[IO[bytes]], None]] = {}
+    if format == "npz":
+        contents[path] = lambda file: file.writelines([_npz(corpus)])
+    else:
+        lines = _table(corpus, path) if format == "csv" else LINES[format](corpus.counts)
+        contents[path] = _writer_of(lines)
+    for listing in outputs_of(path, format)[1:]:
+        contents[listing] = _writer_of(_word_list(corpus.vocabulary))
+    if metadata is not None:
+        if Path(metadata).resolve() in map(Path.resolve, contents):
+            raise InputError(f"{metadata} cannot hold both the metadata and the counts or words")
+        contents[Path(metadata)] = _writer_of(_covariates(corpus, Path(metadata)))
+    with atomic_writes(*contents) as files:
+        for file, (name, write) in zip(files, contents.items(), strict=True):
+            compressor = COMPRESSORS.get(name.suffix.lower())
+            with compressor.open(file, "wb") if compressor else nullcontext(file) as target:
+                write(target)
+
+
+def writable_format(path: Path, format: str | None) -> str:
+    name = format_by_name(path, format)
+    if name is None or name not in WRITABLE:
+        raise InputError(
+            f"cannot write {path}: give it a suffix or a format of {', '.join(WRITABLE)}"
+        )
+    return name
+
+
+def outputs_of(path: Path, format: str) -> list[Path]:
+    """The file of counts, and its word list if it has one."""
+    return [path] if format == "csv" or is_device(path) else [path, word_list_paths(path)[0]]
+
+
+def _writer_of(lines: Iterable[str]) -> Callable[[IO[bytes]], None]:
+    return lambda file: file.writelines(line.encode(errors="backslashreplace") for line in lines)
+
+
+def _documents(counts: sp.csr_array, first_word: int) -> Iterator[list[tuple[int, float]]]:
+    """Each document's (word, count) pairs, as Python numbers, which print exactly."""
+    for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
+        words = counts.indices[start:stop] + first_word
+        yield list(zip(words.tolist(), counts.data[start:stop].tolist(), strict=True))
+
+
+def _pairs(first: int, pairs: list[tuple[int, float]]) -> str:
+    return " ".join([str(first), *(f"{word}:{count}" for word, count in pairs)]) + "\n"
+
+
+def _triples(header: str, counts: sp.csr_array) -> Iterator[str]:
+    yield header.format(*counts.shape, counts.nnz)
+    for document, pairs in enumerate(_documents(counts, 1), 1):
+        yield "".join(f"{document} {word} {count}\n" for word, count in pairs)
+
+
+LINES: dict[str, Callable[[sp.csr_array], Iterator[str]]] = {
+    "ldac": lambda counts: (_pairs(len(pairs), pairs) for pairs in _documents(counts, 0)),
+    "svmlight": lambda counts: (_pairs(0, pairs) for pairs in _documents(counts, 1)),
+    "uci": lambda counts: _triples("{}\n{}\n{}\n", counts),
+    "mm": lambda counts: _triples(
+        "%%MatrixMarket matrix coordinate real general\n{} {} {}\n", counts
+    ),
+}
+WRITABLE = (*LINES, "npz", "csv")
+
+
+def _npz(corpus: Corpus) -> bytes:
+    archive = io.BytesIO()  # a zip file is written by seeking, which a compressor cannot do
+    sp.save_npz(archive, corpus.counts)
+    return archive.getvalue()
+
+
+def _word_list(vocabulary: tuple[str, ...]) -> Iterator[str]:
+    for word in vocabulary:
+        if not word or word != word.strip() or "\n" in word or "\r" in word:
+            raise InputError(f"a list with a word on each line cannot hold {word!r}")
+        yield word + "\n"
+
+
+def _table(corpus: Corpus, path: Path) -> Iterator[str]:
+    yield _row(["id", *corpus.vocabulary], path)
+    for name, pairs in zip(corpus.ids, _documents(corpus.counts, 1), strict=True):
+        cells: list[Any] = [name] + [0] * len(corpus.vocabulary)
+        for column, count in pairs:
+            cells[column] = count
+        yield _row(cells, path)
+
+
+def _covariates(corpus: Corpus, path: Path) -> Iterator[str]:
+    table = corpus.metadata
+    yield _row(["id", *map(str, table)], path)
+    cells = np.where(table.notna(), table.astype(object), "")
+    for name, row in zip(corpus.ids, cells, strict=True):
+        yield _row([name, *row], path)
+
+
+def _row(cells: Iterable[Any], path: Path) -> str:
+    text = io.StringIO()
+    delimiter = "\t" if uncompressed_name(path).suffix.lower() in (".tsv", ".tab") else ","
+    safe = (spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in cells)
+    # Quoted throughout, since a bare semicolon in a name could pass for the delimiter.
+    csv.writer(
+        text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
+    ).writerow(safe)
+    return text.getvalue()
