@@ -15,6 +15,8 @@ DEFAULT_ETA = 0.1
 
 # Within these, a product of concentrations and counts neither overflows nor underflows float32.
 SMALLEST, LARGEST = 1e-8, 1e8
+# Stands for zero, which a Dirichlet does not take: no token is given a topic with this prior.
+CLOSED = 1e-20
 
 
 def checked(name: str, value: Any, size: int | None = None) -> float | tuple[float, ...] | None:

@@ -21,7 +21,7 @@ from numpyro.primitives import Messenger
 
 from topicplate.errors import InputError
 from topicplate.models.data import Data
-from topicplate.models.distributions import IndexedCategorical
+from topicplate.models.distributions import IndexedCategorical, ProductOfExperts
 
 type Values = Mapping[str, Any]
 type Trace = dict[str, dict[str, Any]]
@@ -39,6 +39,7 @@ class Site:
     plates: tuple[str, ...]
     is_observed: bool = False
     topic_axis: int | None = None  # counted from the end
+    logits_of: str | None = None  # "theta" or "phi", whose logarithm is a good start for it
     num_values: int = 0  # of a discrete latent
     is_discrete: bool = False
     is_indexed: bool = False
@@ -192,6 +193,10 @@ def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
         raise InputError(f"the site name {taken.pop()!r} is reserved for the Dirichlet {name!r}")
     if site.kind != "sample":
         return
+    if site.logits_of and site.shape not in (
+        sites[n].shape[-2:] for n in ("theta", "phi") if n == site.logits_of
+    ):
+        raise InputError(f"site {name!r} can be the logits only of a theta or phi of its own shape")
     if site.is_observed and "tokens" in site.plates and name not in ("w", "d"):
         raise InputError(f"site {name!r} is in the plate 'tokens', where only 'w' and 'd' are seen")
     # Views run the program on other lists of tokens, where a summary of the list would change.
@@ -229,9 +234,10 @@ def _describe(site: dict[str, Any]) -> Site:
     return replace(
         described,
         is_observed=site["is_observed"],
+        logits_of=site["infer"].get("logits_of"),
         num_values=len(site["fn"].enumerate_support(False)) if is_topic else 0,
         is_discrete=site["fn"].support.is_discrete,
-        is_indexed=isinstance(unexpanded(site["fn"]), IndexedCategorical),
+        is_indexed=isinstance(unexpanded(site["fn"]), IndexedCategorical | ProductOfExperts),
         is_dirichlet=is_dirichlet(site),
         is_weighted=site["scale"] is not None
         or isinstance(unexpanded(site["fn"]), Unit | MaskedDistribution),

@@ -6,11 +6,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
+from jax import Array, lax
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import rows_of
 from topicplate.models.concentration import unit_of
+from topicplate.models.inputs.encoding import Encoding
+
+CHUNK = 4096  # tokens whose rows of a table are held at once
 
 
 @jax.tree_util.register_dataclass
@@ -18,7 +21,8 @@ from topicplate.models.concentration import unit_of
 class Data:
     """Token i is word `word[i]` of document `doc[i]`. `word` is None when simulating.
 
-    `covariates` has the numeric columns of the corpus's metadata, a row for each document.
+    `covariates` has a row for each document: of the model's `inputs` as `encoding` has encoded
+    them, or if it lists none, of the metadata's numeric columns.
     With a `weight`, token i stands for that many: only a view with z summed out takes those.
     """
 
@@ -29,6 +33,7 @@ class Data:
     covariates: dict[str, Any] = field(default_factory=dict)
     weight: Any = None
     unit: Any = 1.0  # the size of one count, for default smoothing
+    encoding: Encoding = field(default=Encoding(), metadata={"static": True})
 
     @property
     def num_tokens(self) -> int:
@@ -38,43 +43,43 @@ class Data:
         """The same documents with another list of tokens."""
         word = jnp.zeros_like(doc) if word is None else word
         covariates = jax.tree.map(jnp.asarray, self.covariates)  # NumPy's take no traced index
-        return Data(
-            self.num_documents, self.vocabulary_size, doc, word, covariates, None, self.unit
-        )
+        sizes = self.num_documents, self.vocabulary_size
+        return Data(*sizes, doc, word, covariates, None, self.unit, self.encoding)
+
+    def embed(self, table: Array) -> Array:
+        """counts @ table, for a guide that reads documents, with no array of D x V numbers."""
+        weight = jnp.ones(self.num_tokens) if self.weight is None else self.weight
+        padding = 0, -self.num_tokens % CHUNK
+        chunks = [jnp.pad(a, padding).reshape(-1, CHUNK) for a in (self.doc, self.word, weight)]
+
+        def add(sums: Array, chunk: list[Array]) -> tuple[Array, None]:
+            doc, word, weight = chunk
+            return sums.at[doc].add(weight[:, None] * table[word]), None
+
+        return lax.scan(add, jnp.zeros((self.num_documents, table.shape[1])), chunks)[0]
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus) -> "Data":
-        """List the tokens by document, and within one by word."""
+    def from_corpus(cls, corpus: Corpus, model: Any = None) -> "Data":
+        """List the tokens by document, and within one by word. Encode the model's inputs."""
         corpus.require_whole_counts("a list of tokens")
         counts = corpus.counts
         doc = np.repeat(rows_of(counts), counts.data)
-        word = np.repeat(counts.indices.astype(np.int32), counts.data)
-        return cls(len(corpus), len(corpus.vocabulary), doc, word, numeric_columns(corpus.metadata))
+        return cls.of_tokens(corpus, model, doc, np.repeat(counts.indices.astype("i"), counts.data))
 
     @classmethod
-    def from_cells(cls, corpus: Corpus) -> "Data":
+    def from_cells(cls, corpus: Corpus, model: Any = None) -> "Data":
         """One weighted token for each non-zero count."""
-        counts = corpus.counts
+        counts, weight = corpus.counts, corpus.counts.data.astype(np.float64)
         word = counts.indices.astype(np.int32)
-        weight = counts.data.astype(np.float64)
-        return cls(
-            len(corpus),
-            len(corpus.vocabulary),
-            rows_of(counts),
-            word,
-            numeric_columns(corpus.metadata),
-            weight,
-            unit_of(weight),
+        return cls.of_tokens(
+            corpus, model, rows_of(counts), word, weight=weight, unit=unit_of(weight)
         )
 
-
-def numeric_columns(metadata: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Integers stay integers, so that they can index; a missing value is NaN."""
-
-    def array(column: pd.Series) -> np.ndarray:
-        is_index = column.dtype.kind in "biu" and not column.hasnans and abs(column).max() < 2**31
-        return column.to_numpy(np.int32) if is_index else column.to_numpy(float, na_value=np.nan)
-
-    return {
-        str(name): array(column) for name, column in metadata.items() if column.dtype.kind in "biuf"
-    }
+    @classmethod
+    def of_tokens(cls, corpus: Corpus, model: Any, doc: Any, word: Any, **fields: Any) -> "Data":
+        """A fit's Encoding in place of the `model` says that the documents are new."""
+        is_new = isinstance(model, Encoding)
+        encoding = model if is_new else Encoding.learn(model, corpus)
+        covariates = encoding.covariates(corpus.metadata, is_new)
+        num_documents, num_words = corpus.counts.shape
+        return cls(num_documents, num_words, doc, word, covariates, encoding=encoding, **fields)

@@ -1,4 +1,4 @@
-"""The distribution of topics and words."""
+"""Distributions that NumPyro has only in forms too large or too slow for a real corpus."""
 
 from typing import Any, ClassVar
 
@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from numpyro.distributions import Distribution, constraints
+
+ROWS_AT_ONCE, CELLS_AT_ONCE = 256, 2**24
 
 
 class IndexedCategorical(Distribution):
@@ -51,3 +53,55 @@ class IndexedCategorical(Distribution):
     def enumerate_support(self, expand: bool = True) -> Array:
         values = jnp.arange(self.table.shape[-1]).reshape(-1, *(1,) * len(self.batch_shape))
         return jnp.broadcast_to(values, (len(values), *self.batch_shape)) if expand else values
+
+
+class ProductOfExperts(Distribution):
+    """`Categorical(logits=(weights @ experts)[index])`, holding a few rows of that at a time."""
+
+    arg_constraints: ClassVar[dict[str, Any]] = {}
+    pytree_data_fields = ("weights", "experts", "index")
+
+    def __init__(self, weights: Any, experts: Any, index: Array) -> None:
+        self.weights, self.experts, self.index = map(jnp.asarray, (weights, experts, index))
+        super().__init__(batch_shape=self.index.shape)
+
+    @property
+    def support(self) -> constraints.Constraint:
+        return constraints.integer_interval(0, self.experts.shape[1] - 1)
+
+    def log_prob(self, value: Any, intermediates: Any = None) -> Array:
+        weights, index = self.weights, self.index
+        if index.size < len(weights):
+            weights, index = weights[index], jnp.arange(index.size)
+        if len(weights) <= max(ROWS_AT_ONCE, CELLS_AT_ONCE // self.experts.shape[1]):
+            return jax.nn.log_softmax(weights @ self.experts)[index, value]
+        normalise = jax.checkpoint(lambda row: jax.nn.logsumexp(row @ self.experts))
+        log_totals = lax.map(normalise, weights, batch_size=ROWS_AT_ONCE)
+        return (weights[index] * self.experts.T[value]).sum(-1) - log_totals[index]
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        table = jax.nn.softmax(self.weights @ self.experts)
+        return IndexedCategorical(table, self.index).sample(key, sample_shape)
+
+
+class CorrelatedNormal(Distribution):
+    """`MultivariateNormal(loc, scale_tril=root)` for many rows that share one root.
+
+    NumPyro's solves a triangular system, where this multiplies by an inverse taken once.
+    """
+
+    arg_constraints: ClassVar[dict[str, Any]] = {}
+    pytree_data_fields = ("loc", "root")
+    support = constraints.real_vector
+
+    def __init__(self, loc: Array, root: Array) -> None:
+        self.loc, self.root = loc, root
+        super().__init__(loc.shape[:-1], loc.shape[-1:])
+
+    def log_prob(self, value: Any, intermediates: Any = None) -> Array:
+        inverse = jax.scipy.linalg.solve_triangular(self.root, jnp.eye(len(self.root)), lower=True)
+        squares = jnp.square((value - self.loc) @ inverse.T).sum(-1)
+        return -0.5 * squares - jnp.log(jnp.sqrt(2 * jnp.pi) * jnp.diagonal(self.root)).sum()
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
+        return self.loc + jax.random.normal(key, self.shape(sample_shape)) @ self.root.T

@@ -6,11 +6,11 @@ import numpy as np
 from numpyro import plate, sample
 from numpyro.distributions import Dirichlet
 
-from topicplate.errors import require_integer
 from topicplate.models import concentration
 from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA, Concentration
 from topicplate.models.data import Data
 from topicplate.models.distributions import IndexedCategorical
+from topicplate.models.priors import check_settings
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,7 @@ class LDA:
             sample("w", IndexedCategorical(phi, z), obs=data.word)
 
     def __post_init__(self) -> None:
-        require_integer("num_topics", self.num_topics, 1)
-        alpha = concentration.checked("alpha", self.alpha, self.num_topics)
-        object.__setattr__(self, "alpha", alpha)
-        object.__setattr__(self, "eta", concentration.checked("eta", self.eta))
+        check_settings(self)
 
     def priors(self, vocabulary_size: int) -> tuple[np.ndarray, np.ndarray]:
         """alpha (K,) and eta (V,), with unset ones at their defaults."""

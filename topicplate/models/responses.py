@@ -15,7 +15,7 @@ from topicplate.models.data import Data
 
 def response_columns(model: Callable[..., Any], data: Data) -> dict[str, str]:
     """For each response, the covariate that it observes. Refuse a model that cannot be drawn."""
-    marks = {name: np.full(data.num_documents, 2 + n) for n, name in enumerate(data.covariates)}
+    marks = {name: np.full(a.shape, 2 + n) for n, (name, a) in enumerate(data.covariates.items())}
     one_token = replace(data, covariates=marks).with_tokens(np.zeros(1, int))
     columns = {}
     for name, site in contract.checked_sites(model, one_token).items():

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import scipy.sparse as sp
 from numpyro import handlers
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens
 from topicplate.errors import InputError, require_integer, require_memory, require_seed
-from topicplate.models.data import Data, numeric_columns
+from topicplate.models.concentration import DEFAULT_ALPHA
+from topicplate.models.data import Data
+from topicplate.models.inputs.columns import Response
+from topicplate.models.inputs.encoding import blank_corpus
+from topicplate.models.priors import with_priors_fixed
 from topicplate.models.responses import response_columns, unobserve
 
 
@@ -40,8 +43,8 @@ def simulate(
 ) -> Simulation:
     """Draw a corpus, and all that lies behind it. The length is one number or one per document.
 
-    `metadata` is a table of the covariates that the model reads. A column that a site observes
-    is replaced by that site's draws.
+    `metadata` is a table of the covariates that the model reads; those of its `inputs` that it
+    lacks are made up. A column that a site observes is replaced by that site's draws.
     """
     require_integer("num_documents", num_documents, 1)
     require_integer("vocabulary_size", vocabulary_size, 1)
@@ -54,10 +57,9 @@ def simulate(
     require_integer("the number of tokens", round(num_tokens), 1)
     require_memory(f"a corpus of {num_tokens:,.0f} tokens", 60 * num_tokens, "simulate fewer")
     lengths = np.broadcast_to(lengths, num_documents)
-    blank = Corpus.from_counts(sp.csr_array((num_documents, vocabulary_size)), metadata=metadata)
+    blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
     doc = np.repeat(np.arange(num_documents), lengths)
-    data = Data(num_documents, vocabulary_size, doc, None, numeric_columns(blank.metadata))
-
+    data, model = Data.of_tokens(blank, model, doc, None), with_priors_fixed(model, DEFAULT_ALPHA)
     responses = response_columns(model, data)
 
     @jax.jit
@@ -70,6 +72,9 @@ def simulate(
     doc = sites.get("d", data.doc)  # a model may draw the documents too
     offsets = np.concatenate([[0], np.cumsum(np.bincount(doc, minlength=num_documents))])
     tokens = Tokens(sites["w"][np.argsort(doc, kind="stable")], offsets)
-    table = blank.metadata.assign(**{column: sites[name] for name, column in responses.items()})
+    drawn = {column: sites[name] for name, column in responses.items()}
+    for name, response in data.encoding.of_kind(Response).items():
+        drawn[response.column] = response.decode(drawn.pop(name, data.covariates[name]))
+    table = blank.metadata.assign(**drawn)
     counts = tokens.count(vocabulary_size)
     return Simulation(replace(blank, counts=counts, tokens=tokens, metadata=table), sites)
