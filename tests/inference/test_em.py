@@ -11,7 +11,9 @@ import topicplate as tp
 from tests import oracles
 from topicplate.inference import method, table
 from topicplate.inference.ascent import ascend
+from topicplate.inference.devices import Devices
 from topicplate.inference.em.admixture import Admixture
+from topicplate.inference.job import Job
 from topicplate.models.aspect import TupleData
 
 FEW = tp.EM(max_iter=8, tol=0)
@@ -39,7 +41,7 @@ def test_one_step_matches_dense_numpy(temperature):
     expected = counts.sum(2) + a, counts.sum(0) + b
 
     with method.threads() as pool:
-        problem = Admixture(sp.csr_array(n), a, b, pool)
+        problem = Admixture(sp.csr_array(n), a, b, pool, Devices())
         found = problem.read(problem.step(problem.start((theta, phi.T)), temperature)[1])
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs / theirs.sum(1, keepdims=True), rtol=1e-5)
@@ -150,7 +152,7 @@ def test_an_unfinished_run_says_so(simulated):
 
 
 def test_small_but_growing_gains_are_not_convergence():
-    ascent = ascend(lambda x: (np.tanh(x), x + 1), -5.0, 100, 0.05, lambda: None)
+    ascent = ascend(lambda x: (np.tanh(x), x + 1), -5.0, 100, 0.05, Job())
     assert ascent.converged
     assert ascent.trace[-1] > 0.99
 

@@ -60,7 +60,7 @@ def test_all_chains_sample_under_one_frozen_prior(texts, monkeypatch):
     used, advance = [], Chain.advance
 
     def spy(chain, priors, until):
-        used.append((until, np.concatenate([np.ravel(p) for p in priors]).tobytes()))
+        used.append((until, np.concatenate([np.ravel(p) for p in priors[:3]]).tobytes()))
         return advance(chain, priors, until)
 
     monkeypatch.setattr(Chain, "advance", spy)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from topicplate.errors import require_integer, require_number, warn
+from topicplate.inference.job import Job, require_unfinished
 
 type Step[S] = Callable[[S], tuple[float, S]]  # the objective at a state, and the next state
 
@@ -29,26 +30,33 @@ def ascend[S](
     state: S,
     max_iter: int,
     min_gain: float,
-    tick: Callable[[], None],
+    job: Job,
     min_iter: int = 0,
+    also: Any = None,
 ) -> Ascent[S]:
-    """Iterate until three steps running change the objective by less than `min_gain`.
+    """Iterate until the objective `has_settled`. `also` is whatever else `step` changes."""
+    with job.stage((state, state, list[float](), also)) as stage:
+        state, following, trace, _ = stage.state
+        require_unfinished(len(trace) - 1, max_iter)
+        while not (converged := has_settled(trace, min_gain, min_iter)) and len(trace) <= max_iter:
+            state, (value, following) = following, step(following)
+            if np.isnan(value):
+                raise FloatingPointError(f"the objective is NaN after {len(trace)} iterations")
+            trace.append(float(value))
+            stage.reach((state, following, trace, also))
+            if len(trace) > 1:
+                job.tick()
+    return Ascent(state, trace, converged)
+
+
+def has_settled(trace: list[float], min_gain: float, min_iter: int = 0) -> bool:
+    """Whether three steps running changed the objective by less than `min_gain`.
 
     Small gains that grow are the way out of a saddle, such as a random start, and do not count.
     """
-    trace: list[float] = []
-    while True:
-        value, following = step(state)
-        if np.isnan(value):
-            raise FloatingPointError(f"the objective is NaN after {len(trace)} iterations")
-        trace.append(value)
-        changes = abs(np.diff(trace[-4:]))
-        small = len(trace) > max(min_iter, 3) and changes.max() < min_gain
-        converged = bool(small and changes[2] <= max(changes[0], min_gain / 100))
-        if converged or len(trace) > max_iter:
-            return Ascent(state, trace, converged)
-        state = following
-        tick()
+    changes = abs(np.diff(trace[-4:]))
+    small = len(trace) > max(min_iter, 3) and changes.max() < min_gain
+    return bool(small and changes[2] <= max(changes[0], min_gain / 100))
 
 
 def summarise(

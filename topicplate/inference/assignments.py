@@ -5,9 +5,21 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from topicplate.inference.dirichlet import Occupied, learn, log_rising, log_rising_by_group
+from topicplate.inference.dirichlet import (
+    AddUp,
+    Occupied,
+    alone,
+    learn,
+    log_rising,
+    log_rising_by_group,
+)
 from topicplate.inference.labels import MATCHING_WORDS, partners
 from topicplate.models.lda import LDA
+
+
+class Margins(NamedTuple):
+    lengths: np.ndarray  # of this process's documents
+    frequencies: np.ndarray  # of the words, in the whole corpus
 
 
 class Draw(NamedTuple):
@@ -18,21 +30,21 @@ class Draw(NamedTuple):
     lengths: np.ndarray  # (D,) tokens in each document
     totals: np.ndarray  # (K,) tokens in each topic
 
-    def log_joint(self, alpha: np.ndarray, eta: np.ndarray) -> float:
+    def log_joint(self, alpha: np.ndarray, eta: np.ndarray, add_up: AddUp = alone) -> float:
         """log p(w, z), with theta and phi integrated out."""
-        return (
-            log_rising_by_group(alpha, self.doc.topic, self.doc.size)
-            - log_rising(alpha.sum(), self.lengths)
+        of_docs = log_rising_by_group(alpha, self.doc.topic, self.doc.size)
+        return float(
+            add_up(of_docs - log_rising(alpha.sum(), self.lengths))
             + log_rising_by_group(eta, self.word.row, self.word.size)
             - log_rising(eta.sum(), self.totals)
         )
 
     def learn(
-        self, model: LDA, alpha: np.ndarray, eta: np.ndarray
+        self, model: LDA, alpha: np.ndarray, eta: np.ndarray, add_up: AddUp = alone
     ) -> tuple[np.ndarray, np.ndarray]:
         """Update the priors that the model leaves unset: alpha by topic, eta as one number."""
         if model.alpha is None:
-            alpha = learn(alpha, self.doc.topic, self.doc.size, self.lengths)
+            alpha = learn(alpha, self.doc.topic, self.doc.size, self.lengths, add_up=add_up)
         if model.eta is None:
             one_group = np.zeros_like(self.word.row)
             eta = np.full(
@@ -48,16 +60,17 @@ class PosteriorMean:
     them. So, if the labels mean nothing, each draw is first matched to the average so far.
     """
 
-    def __init__(
-        self, alpha: np.ndarray, eta: np.ndarray, counts: sp.csr_array, relabel: bool
-    ) -> None:
+    SAVED = ("num_draws", "doc_counts", "doc_squares", "word_shares", "word_squares")
+    SAVED += ("alpha_sum", "alpha_squares", "per_total", "per_square")  # type: ignore[assignment]
+
+    def __init__(self, alpha: np.ndarray, eta: np.ndarray, margins: Margins, relabel: bool) -> None:
         self.alpha, self.eta, self.relabel, self.num_draws = alpha, eta, relabel, 0
-        self.lengths = counts.sum(1)
-        self.frequent = np.argsort(-counts.sum(0), kind="stable")[:MATCHING_WORDS]
+        self.lengths = margins.lengths
+        self.frequent = np.argsort(-margins.frequencies, kind="stable")[:MATCHING_WORDS]
         # Counts and priors are summed apart, so that a draw touches only its occupied cells.
         # With prior a and mass b, the second moment is (n (n + 2a + 1) + a (a + 1)) / b (b + 1).
-        self.doc_counts, self.doc_squares = np.zeros((2, counts.shape[0], len(alpha)))
-        self.word_shares, self.word_squares = np.zeros((2, counts.shape[1], len(alpha)))
+        self.doc_counts, self.doc_squares = np.zeros((2, len(self.lengths), len(alpha)))
+        self.word_shares, self.word_squares = np.zeros((2, len(eta), len(alpha)))
         self.alpha_sum, self.alpha_squares, self.per_total, self.per_square = np.zeros(
             (4, len(alpha))
         )

@@ -1,8 +1,11 @@
 """One chain of the collapsed sampler, as the host drives it."""
 
+from typing import Any
+
 import jax
 import numpy as np
 import scipy.sparse as sp
+from jax import Array
 
 from topicplate.errors import InputError, require_memory
 from topicplate.inference.assignments import Draw
@@ -54,26 +57,29 @@ class Layout:
         )
 
 
-class Chain:
-    def __init__(self, layout: Layout, seed: int, number: int) -> None:
-        self.layout, self.num_sweeps = layout, 0
-        rng = np.random.default_rng([seed, number])
-        self.key = native.random_key(rng)
-        self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))
+class BaseChain:
+    """What the host needs of a chain of assignments."""
 
-    def assign(self, z: np.ndarray, zeros: Counts | None = None) -> None:
-        layout = self.layout
-        self.state = _init(z.astype(np.int32), layout.tokens, zeros or layout.zeros, layout.columns)
+    SAVED: tuple[str, ...] = ("state", "num_sweeps")
+    layout: Any
+    num_sweeps: int
 
-    def advance(self, priors: Priors, until: int) -> sweep.Info:
+    def priors(self, alpha: np.ndarray, eta: np.ndarray) -> Any:
+        return kernel_priors(alpha, eta)
+
+    def advance(self, priors: Any, until: int) -> sweep.Info:
         """Sweep until `until` sweeps have been made in all."""
-        span = np.int32(self.num_sweeps), np.int32(until)
-        self.state, info = _sweeps(self.state, self.layout.tokens, priors, self.key, *span)
-        self.num_sweeps = until
-        return jax.device_get(info)
+        raise NotImplementedError
+
+    def relabel(self, new_labels: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def flat_counts(self) -> list[np.ndarray]:
+        """The padded tables of documents and of words, and the topics' totals."""
+        raise NotImplementedError
 
     def draw(self) -> Draw:
-        doc, word, totals = map(np.asarray, self.state.counts)
+        doc, word, totals = self.flat_counts()
         return Draw(
             Occupied.of(doc, self.layout.columns),
             Occupied.of(word, self.layout.columns),
@@ -83,10 +89,45 @@ class Chain:
 
     def tables(self) -> list[np.ndarray]:
         """The counts (D, K) and (V, K): views, to be let go before the next sweep."""
-        flat = (np.asarray(table) for table in self.state.counts[:2])
+        flat = self.flat_counts()[:2]
         return [
             table.reshape(-1, self.layout.columns)[:, : self.layout.num_topics] for table in flat
         ]
+
+
+class Chain(BaseChain):
+    def __init__(self, layout: Layout, seed: int, number: int) -> None:
+        self.layout, self.num_sweeps = layout, 0
+        self.rng = rng = np.random.default_rng([seed, number])
+        self.key = native.random_key(rng)
+        self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))
+
+    def assign(self, z: np.ndarray, zeros: Counts | None = None) -> None:
+        layout = self.layout
+        self.state = _init(z.astype(np.int32), layout.tokens, zeros or layout.zeros, layout.columns)
+
+    def relabel(self, new_labels: np.ndarray) -> None:
+        self.assign(new_labels.astype(np.int32)[np.asarray(self.state.z)])
+
+    def draw_from(self, weights: np.ndarray, rows: Array) -> None:
+        """Draw each token's topic from its one of the `rows` of `weights`, (rows or 1, K)."""
+        if not weights.any(1).all():
+            raise InputError(f"every topic is closed to document {weights.any(1).argmin()}")
+        row, topic = np.nonzero(weights)
+        ends = np.cumsum((weights / weights.sum(1, np.float64, keepdims=True))[row, topic])
+        rows = np.asarray(rows) % len(weights)
+        found = np.searchsorted(ends, rows + self.rng.random(rows.shape))
+        bounds = np.searchsorted(row, np.arange(len(weights) + 1))  # against rounding in the sums
+        self.assign(topic[found.clip(bounds[rows], bounds[rows + 1] - 1)])
+
+    def advance(self, priors: Priors, until: int) -> sweep.Info:
+        span = np.int32(self.num_sweeps), np.int32(until)
+        self.state, info = _sweeps(self.state, self.layout.tokens, priors, self.key, *span)
+        self.num_sweeps = until
+        return jax.device_get(info)
+
+    def flat_counts(self) -> list[np.ndarray]:
+        return list(map(np.asarray, self.state.counts))
 
 
 def assign_topics(

@@ -12,9 +12,10 @@ from topicplate.inference.ascent import ascend, check_stopping_rule, summarise
 from topicplate.inference.assignments import Draw
 from topicplate.inference.chain import kernel_priors
 from topicplate.inference.dirichlet import Occupied
+from topicplate.inference.job import Job
 from topicplate.inference.kernels import cvb0, native
 from topicplate.inference.kernels.expected_counts import Cells
-from topicplate.inference.method import Estimate, Model, Report, counter, refuse
+from topicplate.inference.method import Estimate, Model, refuse
 from topicplate.inference.starts import random_start
 from topicplate.inference.table import require_capacity, shards, total
 from topicplate.models.concentration import compact
@@ -42,21 +43,25 @@ class CVB0:
     def __post_init__(self) -> None:
         check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
 
-    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
+    def run(self, model: Model, corpus: Corpus, job: Job) -> Estimate:
         if type(model) is not LDA:
             refuse(self, model)
         corpus.require_whole_counts("CVB0")
-        counts, tick = corpus.counts, counter(report)
+        job.require_one_device("CVB0")
+        with native.on_host():
+            return self._run(model, corpus.counts, job)
+
+    def _run(self, model: LDA, counts: sp.csr_array, job: Job) -> Estimate:
         cells, columns = shards(counts, 1)[0], native.padded(int(model.num_topics))
-        size = columns * (4 * cells.weight.size + 40 * sum(counts.shape))
+        size = self.num_restarts * columns * (4 * cells.weight.size + 40 * sum(counts.shape))
         require_memory("CVB0", size, "CollapsedGibbs and VariationalBayes need far less")
         require_capacity(sum(counts.shape), counts.data, model.num_topics, self.num_restarts)
         ascents, means = [], []
-        for rng in np.random.default_rng(seed).spawn(self.num_restarts):
+        for rng in np.random.default_rng(job.seed).spawn(self.num_restarts):
             run = _Run(model, counts, cells, rng)
             min_iter = LEARN_AT[-1] + 1 if run.learns else 0
             min_gain = self.tol * counts.sum()
-            ascents.append(ascend(run.step, None, self.max_iter, min_gain, tick, min_iter))
+            ascents.append(ascend(run.step, None, self.max_iter, min_gain, job, min_iter, run))
             means.append(run.finish())
         summary = summarise(ascents, "leave_one_out", self.tol)
         _, doc_topic, parameters = means[summary["best_chain"]]
@@ -68,6 +73,8 @@ class CVB0:
 
 class _Run:
     """Holds its own state, which is too large to keep twice."""
+
+    SAVED = ("q", "counts", "alpha", "eta", "num_passes", "rng")
 
     def __init__(self, model: LDA, counts: sp.csr_array, cells: Cells, rng: np.random.Generator):
         self.model, self.cells, self.rng, self.lengths = model, cells, rng, counts.sum(1)
@@ -89,21 +96,24 @@ class _Run:
         return total(score) - total(lengths * np.log(lengths - 1 + self.alpha.sum())), None
 
     def finish(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """Free q, and return `topic_word`, `doc_topic` and the priors."""
-        self.counts = _recount(self.cells, self.q, self.counts)
-        del self.q
+        """Return `topic_word`, `doc_topic` and the priors. The run can still go on."""
+        counts = _recount(self.cells, self.q, jax.tree.map(np.array, self.counts))
         theta, phi = (
             table + prior
-            for table, prior in zip(self._tables(), (self.alpha, self.eta[:, None]), strict=True)
+            for table, prior in zip(
+                self._tables(counts), (self.alpha, self.eta[:, None]), strict=True
+            )
         )
         parameters = {"alpha": self.alpha, "eta": compact(self.eta)}
         return (phi / phi.sum(0)).T, theta / theta.sum(1, keepdims=True), parameters
 
-    def _tables(self) -> list[np.ndarray]:
-        return [np.array(table)[:, : self.model.num_topics] for table in self.counts[:2]]
+    def _tables(self, counts: cvb0.Counts) -> list[np.ndarray]:
+        return [np.array(table)[:, : self.model.num_topics] for table in counts[:2]]
 
     def _rounded(self) -> Draw:
         """Whole counts with the expected ones as their means. Fractions would look too smooth."""
-        doc, word = ((n + self.rng.random(n.shape)).astype(np.int64) for n in self._tables())
+        doc, word = (
+            (n + self.rng.random(n.shape)).astype(np.int64) for n in self._tables(self.counts)
+        )
         cells = [Occupied.of(table.ravel(), table.shape[1]) for table in (doc, word)]
         return Draw(cells[0], cells[1], doc.sum(1), word.sum(0))

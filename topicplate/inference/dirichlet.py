@@ -1,10 +1,13 @@
 """The Dirichlet-multinomial on a table of assignments: its density, and its best prior."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
+from threadpoolctl import ThreadpoolController
 
 from topicplate.models.concentration import LARGEST, SMALLEST
 
@@ -12,6 +15,15 @@ from topicplate.models.concentration import LARGEST, SMALLEST
 # likelihood alone would take it for an unused topic or a tiny corpus.
 HYPER_SHAPE, HYPER_RATE = 1.1, 1.0
 FIXED_POINT_STEPS = 10
+
+_libraries = cache(ThreadpoolController)
+
+
+type AddUp = Callable[[Any], Any]  # over the processes that share the documents
+
+
+def alone(value: Any) -> Any:
+    return value
 
 
 class Occupied(NamedTuple):
@@ -47,7 +59,12 @@ def log_rising_by_group(prior: np.ndarray, group: np.ndarray, count: np.ndarray)
 
 
 def learn(
-    prior: np.ndarray, group: np.ndarray, count: np.ndarray, totals: np.ndarray, copies: int = 1
+    prior: np.ndarray,
+    group: np.ndarray,
+    count: np.ndarray,
+    totals: np.ndarray,
+    copies: int = 1,
+    add_up: AddUp = alone,
 ) -> np.ndarray:
     """Raise the evidence for a concentration by the fixed-point iteration of Minka (2000).
 
@@ -60,7 +77,7 @@ def learn(
         gains = times * (digamma(prior[group] + count) - digamma(prior[group]))
         mass = copies * prior.sum()
         cost = copies * np.sum(total_times * (digamma(mass + totals) - digamma(mass)))
-        gain = np.bincount(group, gains, len(prior))
+        gain, cost = add_up(np.bincount(group, gains, len(prior))), add_up(cost)
         prior = np.maximum((prior * gain + HYPER_SHAPE - 1) / (cost + HYPER_RATE), SMALLEST)
     return prior
 
@@ -77,7 +94,8 @@ def maximise(prior: np.ndarray, mean_log: np.ndarray, copies: int = 1) -> np.nda
         return -value, -a * (digamma(copies * a.sum()) - digamma(a) + mean_log)
 
     bounds = [np.log([SMALLEST, LARGEST])] * len(prior)
-    return np.exp(minimize(loss, np.log(prior), jac=True, bounds=bounds).x)
+    with _libraries().limit(limits=1, user_api="blas"):  # its threads would spin against ours
+        return np.exp(minimize(loss, np.log(prior), jac=True, bounds=bounds).x)
 
 
 def _distinct(group: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ from topicplate.inference.kernels.expected_counts import (
 )
 from topicplate.inference.method import Estimate, threads
 from topicplate.inference.table import padded_cells, round_up
+from topicplate.models.concentration import CLOSED
 
 # These are fixed, so that a document's result does not depend on which others come with it.
 ITERATIONS = 40
@@ -39,34 +40,44 @@ class FoldIn:
         self.tempered_phi = self.phi if self.temperature == 1 else self.phi**self.temperature
 
     def __call__(self, corpus: Corpus) -> np.ndarray:
-        counts, parameters = corpus.counts, self.estimate.parameters
         if self.estimate.summary == "membership":
-            return self._mixture(counts)[1]
-        alpha = parameters["alpha"]
-        pseudo = native.pad_topics(alpha - 1 if self.estimate.summary == "mode" else alpha)
-
-        def infer(cells: Cells, _: slice, rows: int) -> Array:
-            return _iterate(cells, self.tempered_phi, pseudo, rows, self.temperature)
-
-        theta = _in_batches(infer, counts)[:, : len(alpha)]
-        theta[(np.diff(counts.indptr) == 0) | ~theta.any(1)] = alpha
-        return theta / theta.sum(1, keepdims=True)
+            return self._mixture(corpus.counts)[1]
+        return self.proportions(corpus.counts, self.estimate.parameters["alpha"])
 
     def complete(self, seen: Corpus, unseen: Corpus) -> np.ndarray:
         """Each document's log likelihood of its `unseen` tokens, given its `seen` ones."""
         if self.estimate.summary == "membership":  # the two halves share one topic
             return self._mixture(seen.counts + unseen.counts)[0] - self._mixture(seen.counts)[0]
-        theta, counts = self(seen), unseen.counts
+        return self.likelihood(unseen.counts, self(seen))
 
+    def proportions(self, counts: sp.csr_array, alpha: np.ndarray) -> np.ndarray:
+        """`alpha` is (K,), or has a row for each document."""
+        alpha = np.broadcast_to(alpha, (counts.shape[0], len(self.topic_word)))
+        extra = -1 if self.estimate.summary == "mode" else 0
+
+        def infer(cells: Cells, documents: slice, rows: int) -> Array:
+            pseudo = _padded(alpha[documents] + extra, rows)
+            is_open = _padded(alpha[documents] > CLOSED, rows)
+            return _iterate(cells, self.tempered_phi, pseudo, is_open, self.temperature)
+
+        theta = _in_batches(infer, counts)[:, : alpha.shape[1]]
+        is_blank = (np.diff(counts.indptr) == 0) | ~theta.any(1)
+        theta[is_blank] = alpha[is_blank]
+        return theta / theta.sum(1, keepdims=True)
+
+    def likelihood(self, counts: sp.csr_array, theta: np.ndarray) -> np.ndarray:
         def score(cells: Cells, documents: slice, rows: int) -> Array:
-            padding = (0, rows - len(theta[documents])), (0, 0)
-            return _score(cells, native.pad_topics(np.pad(theta[documents], padding)), self.phi)
+            return _score(cells, _padded(theta[documents], rows), self.phi)
 
         return _in_batches(score, counts) + counts @ np.log(self.scale)
 
     def _mixture(self, counts: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
         state = mixture.State(self.estimate.parameters["pi"], self.topic_word.T)
         return mixture.responsibilities(counts, state)
+
+
+def _padded(table: np.ndarray, rows: int) -> Array:
+    return native.pad_topics(np.pad(table, ((0, rows - len(table)), (0, 0))))
 
 
 def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array) -> np.ndarray:
@@ -86,14 +97,14 @@ def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array
         return np.concatenate(list(pool.map(run, batches)), dtype=np.float64)
 
 
-@native.jit(static_argnames=("rows", "temperature"))
-def _iterate(cells: Cells, phi: Array, pseudo: Array, rows: int, temperature: float) -> Array:
+@native.jit(static_argnames="temperature")
+def _iterate(cells: Cells, phi: Array, pseudo: Array, start: Array, temperature: float) -> Array:
     def update(_: Array, theta: Array) -> Array:
         # The expected counts do not depend on theta's scale, so it is normalised only at the end.
         theta = theta if temperature == 1 else jnp.exp(temperature * jnp.log(theta))
         return pseudo + theta * likelihood_and_gradient(cells, theta, phi)[1]
 
-    return lax.fori_loop(0, ITERATIONS, update, jnp.ones((rows, len(pseudo)), jnp.float32))
+    return lax.fori_loop(0, ITERATIONS, update, start)
 
 
 @native.jit()

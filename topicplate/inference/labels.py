@@ -1,9 +1,12 @@
 """Topics' labels are arbitrary. Matching them, and applying a match to every site."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+
+type TopicAxes = Mapping[str, int | tuple[int, ...]]
 
 MATCHING_WORDS = 1000  # the most frequent words are enough to follow topics within a chain
 
@@ -21,11 +24,10 @@ def partners(similarity: np.ndarray) -> np.ndarray:
     return found
 
 
-def reorder[T](
-    sites: Mapping[str, T], topic_axes: Mapping[str, int], order: np.ndarray
-) -> dict[str, T]:
+def reorder[T](sites: Mapping[str, T], topic_axes: TopicAxes, order: np.ndarray) -> dict[str, T]:
     """Make topic `order[k]` the k-th in every site that has a topic axis, counted from the end."""
-    return {
-        name: np.take(value, order, topic_axes[name]) if name in topic_axes else value  # type: ignore[call-overload]
-        for name, value in sites.items()
-    }
+    reordered: dict[str, Any] = dict(sites)
+    for name in sites.keys() & topic_axes.keys():
+        for axis in np.ravel(topic_axes[name]):
+            reordered[name] = np.take(reordered[name], order, axis)
+    return reordered

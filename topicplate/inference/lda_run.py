@@ -1,13 +1,13 @@
-"""The chains of CollapsedGibbs on plain LDA, as the host drives them."""
+"""The chains of a Gibbs sampler on plain LDA, as the host drives them."""
 
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from topicplate.inference.assignments import PosteriorMean
-from topicplate.inference.chain import Chain, kernel_priors
+from topicplate.inference.assignments import Margins, PosteriorMean
+from topicplate.inference.chain import BaseChain
+from topicplate.inference.devices import Devices
 from topicplate.inference.method import Beliefs
 from topicplate.inference.tracking import Tracker
 from topicplate.models.concentration import compact
@@ -17,33 +17,42 @@ from topicplate.models.lda import LDA
 class LDARun:
     """A chain, with its current priors and what has been recorded of it."""
 
-    def __init__(self, chain: Chain, model: LDA, counts: sp.csr_array, learning: list[int]) -> None:
-        """The priors are updated after the sweeps listed in `learning`."""
-        self.chain, self.model, self.counts, self.learning = chain, model, counts, learning
-        self.set_priors(*model.priors(counts.shape[1]))
-        self.traces: dict[str, list[float]] = defaultdict(list)
-        self.label = np.arange(model.num_topics)
+    SAVED = ("chain", "alpha", "eta", "traces", "label", "means")
 
-    def set_priors(self, alpha: np.ndarray, eta: np.ndarray) -> None:
-        self.alpha, self.eta, self.priors = alpha, eta, kernel_priors(alpha, eta)
+    def __init__(
+        self, chain: BaseChain, model: LDA, margins: Margins, learning: list[int], devices: Devices
+    ) -> None:
+        """The priors are updated after the sweeps listed in `learning`."""
+        self.chain, self.model, self.margins, self.learning = chain, model, margins, learning
+        self.alpha, self.eta = model.priors(len(margins.frequencies))
+        self.traces: dict[str, list[float]] = defaultdict(list)
+        self.label, self.add_up = np.arange(model.num_topics), devices.sum
+        self.means: Any = None
+
+    def prepare_for(self, saved: dict[str, Any]) -> None:
+        if saved["means"]:
+            self._begin_means(saved["alpha"], saved["eta"])
+
+    def _begin_means(self, alpha: np.ndarray, eta: np.ndarray) -> None:
+        labels_are_free = self.model.alpha is None or np.ptp(alpha) == 0
+        self.means = PosteriorMean(alpha, eta, self.margins, bool(labels_are_free))
 
     def advance(self, until: int) -> None:
-        num_sweeps = until - self.chain.num_sweeps
-        self.acceptance = float(self.chain.advance(self.priors, until).accepted.mean()) / num_sweeps
+        num_sweeps, priors = until - self.chain.num_sweeps, self.chain.priors(self.alpha, self.eta)
+        self.acceptance = float(self.chain.advance(priors, until).accepted.mean()) / num_sweeps
 
     def warm(self) -> None:
         draw = self.chain.draw()
-        self.traces["warmup_log_joint"].append(draw.log_joint(self.alpha, self.eta))
+        self.traces["warmup_log_joint"].append(draw.log_joint(self.alpha, self.eta, self.add_up))
         if self.chain.num_sweeps in self.learning:
-            self.set_priors(*draw.learn(self.model, self.alpha, self.eta))
+            self.alpha, self.eta = draw.learn(self.model, self.alpha, self.eta, self.add_up)
 
     def keep(self, tracker: Tracker, number: int) -> None:
-        if "log_joint" not in self.traces:
-            labels_are_free = self.model.alpha is None or np.ptp(self.alpha) == 0
-            self.means = PosteriorMean(self.alpha, self.eta, self.counts, bool(labels_are_free))
+        if self.means is None:
+            self._begin_means(self.alpha, self.eta)
         draw = self.chain.draw()
         self.label = self.means.add(draw)
-        self.traces["log_joint"].append(draw.log_joint(self.alpha, self.eta))
+        self.traces["log_joint"].append(draw.log_joint(self.alpha, self.eta, self.add_up))
         self.traces["acceptance"].append(self.acceptance)
         order, table = np.argsort(self.label), self.chain.tables()[1]
         mass = draw.totals[order] + self.eta.sum()
@@ -69,11 +78,11 @@ def share_priors(runs: list[LDARun], model: LDA) -> None:
         orders = [np.argsort(-run.alpha, kind="stable") for run in runs]
         alpha = np.mean([run.alpha[order] for run, order in zip(runs, orders, strict=True)], 0)
         for run, order in zip(runs, orders, strict=True):
-            run.chain.assign(np.argsort(order).astype(np.int32)[np.asarray(run.chain.state.z)])
+            run.chain.relabel(np.argsort(order))
     if model.eta is None:
         eta = np.mean([run.eta for run in runs], 0)
     for run in runs:
-        run.set_priors(alpha, eta)
+        run.alpha, run.eta = alpha, eta
 
 
 def summarise_runs(runs: list[LDARun], best: int) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import numpy as np
@@ -13,12 +12,16 @@ from topicplate.errors import InputError
 
 if TYPE_CHECKING:
     from topicplate.corpus.corpus import Corpus
+    from topicplate.inference.job import Job
 
 type Model = Callable[[Any], None]
 type Report = Callable[[int, int | None], None]  # the steps done, and in all if that is known
 # For "theta" and "phi": the mean given z and its Dirichlets' masses, or a draw and None.
 type Beliefs = dict[str, tuple[np.ndarray, np.ndarray | None]]
-type Tick = Callable[[], None]
+
+BEST_METHODS = dict.fromkeys(["PLSA", "AspectModel", "Unigram", "MixtureOfUnigrams"], "EM") | {
+    "DynamicLDA": "SVI"
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,21 +39,26 @@ class Estimate:
     summary: str = "mean"
     # A sampler's draws are each (chains, draws, ...), with topics in the best chain's order.
     draws: dict[str, np.ndarray] = field(default_factory=dict)
-    topic_axes: dict[str, int] = field(default_factory=dict)  # of the draws, from the end
+    topic_axes: dict[str, Any] = field(default_factory=dict)  # of the draws, from the end
     top_word_columns: np.ndarray | None = None  # (K, 10): the words of "top_word_probability"
     variances: dict[str, np.ndarray] = field(default_factory=dict)  # of topic_word and doc_topic
     covariates: tuple[str, ...] = ()  # those that the program was offered
+    columns_read: tuple[str, ...] = ()  # of the metadata, by the program or its inputs
+    encoding: dict[str, Any] = field(default_factory=dict)  # the model's inputs, as plain data
+    guide_parameters: dict[str, Any] = field(default_factory=dict)  # of a model's own guide
+    is_admixture: bool = True  # whether a token takes a topic, and then a word from topic_word
     obstacle: str | None = None  # why the program cannot take new documents, if it cannot
 
 
 class Method(Protocol):
-    def run(self, model: Any, corpus: "Corpus", seed: int, report: Report) -> Estimate: ...
+    def run(self, model: Any, corpus: "Corpus", job: "Job") -> Estimate: ...
 
 
 def best_method(model: Model) -> str:
     """The name of the method that suits a model best."""
-    by_em = ("PLSA", "AspectModel", "Unigram", "MixtureOfUnigrams")
-    return "EM" if type(model).__name__ in by_em else "CollapsedGibbs"
+    if hasattr(model, "guide"):
+        return "SVI"
+    return BEST_METHODS.get(type(model).__name__, "CollapsedGibbs")
 
 
 def refuse(method: Method, model: Model) -> NoReturn:
@@ -60,16 +68,15 @@ def refuse(method: Method, model: Model) -> NoReturn:
     )
 
 
-def counter(report: Report) -> Tick:
-    """Report steps one by one, for a method that cannot know how many it will take."""
-    steps = count(1)
-    return lambda: report(next(steps), None)
-
-
 def num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def threads() -> ThreadPoolExecutor:
+def threads(most: int | None = None) -> ThreadPoolExecutor:
     """A thread for each core. Kernels release the interpreter, so they run side by side."""
-    return ThreadPoolExecutor(num_cores())
+    import jax
+
+    device = jax.config.jax_default_device  # which JAX keeps by thread
+    return ThreadPoolExecutor(
+        most or num_cores(), initializer=lambda: jax.default_device(device).__enter__()
+    )

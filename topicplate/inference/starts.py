@@ -3,33 +3,57 @@
 import numpy as np
 import scipy.sparse as sp
 
+from topicplate.inference.devices import Devices
 from topicplate.inference.svd import truncated_svd
 
 type Weights = tuple[np.ndarray, np.ndarray]
 
+VARIMAX_STEPS = 50
 
-def random_start(counts: sp.csr_array, num_topics: int, rng: np.random.Generator) -> Weights:
-    theta, phi = (rng.random((size, num_topics), np.float32) + 0.01 for size in counts.shape)
-    frequency = counts.sum(0) / counts.sum() + 1e-3 / counts.shape[1]
-    return theta, phi * frequency.astype(np.float32)[:, None]
+
+def random_start(
+    counts: sp.csr_array, num_topics: int, rng: np.random.Generator, devices: Devices | None = None
+) -> Weights:
+    """Processes that share the documents each get their rows of the start that one would."""
+    devices = devices or Devices(alone=True)
+
+    def pass_over(rows: int) -> None:
+        for first in range(0, rows, 4096):
+            rng.random((min(rows - first, 4096), num_topics), np.float32)
+
+    before, after = devices.span(counts.shape[0])
+    pass_over(before)
+    theta = rng.random((counts.shape[0], num_topics), np.float32) + 0.01
+    pass_over(after)
+    phi = rng.random((counts.shape[1], num_topics), np.float32) + 0.01
+    totals = devices.sum(counts.sum(0))
+    return theta, phi * (totals / totals.sum() + 1e-3 / len(totals)).astype(np.float32)[:, None]
 
 
 def svd_start(counts: sp.csr_array, num_topics: int, rng: np.random.Generator) -> Weights:
-    """The larger non-negative half of each singular pair, as in NNDSVD, plus a little noise.
+    """The singular vectors, rotated until each has few large entries (Rohe and Zeng's varimax).
 
-    The noise matters: EM never moves a weight off zero.
+    A random start tends to merge some topics and split others; this seldom does. It has a little
+    noise added, since EM never moves a weight off zero.
     """
     rank = min(num_topics, *counts.shape)
-    left, _, right = truncated_svd(counts.sqrt(), rank)
-    halves = [[np.maximum(sign * side, 0) for side in (left, right.T)] for sign in (1, -1)]
-    plus, minus = (np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0) for a, b in halves)
+    rows, columns = (np.sqrt(total + total.mean()) for total in (counts.sum(1), counts.sum(0)))
+    left, _, right = truncated_svd(sp.csr_array(counts / rows[:, None] / columns), rank)
+    rotation = _varimax(left)
+    rotation *= np.where(((left @ rotation) ** 3).sum(0) < 0, -1, 1)  # large entries are positive
     start = []
-    for positive, negative, noise in zip(
-        *halves, random_start(counts, num_topics, rng), strict=True
-    ):
-        squares = np.where(plus >= minus, positive, negative) ** 2  # undoes the square root
-        start.append(0.1 * noise / noise.sum(0) + np.pad(squares, ((0, 0), (0, num_topics - rank))))
+    sides = left @ rotation, right.T @ rotation * columns[:, None]
+    for side, noise in zip(sides, random_start(counts, num_topics, rng), strict=True):
+        weights = np.pad(side.clip(0), ((0, 0), (0, num_topics - rank)))
+        start.append(0.1 * noise / noise.sum(0) + weights / weights.sum(0).clip(1e-30))
     return start[0], start[1]
 
 
-STARTS = {"random": random_start, "svd": svd_start}
+def _varimax(vectors: np.ndarray) -> np.ndarray:
+    """The rotation of orthonormal columns that maximises their fourth powers."""
+    scaled, rotation = (vectors * len(vectors) ** 0.5).astype(np.float32), np.eye(vectors.shape[1])
+    for _ in range(VARIMAX_STEPS):
+        rotated = scaled @ rotation.astype(np.float32)
+        left, _, right = np.linalg.svd(scaled.T @ (rotated * (rotated**2 - 1)))
+        rotation = left @ right
+    return rotation

@@ -19,6 +19,7 @@ type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 SMALL_CELLS = 250_000
 CELLS_PER_THREAD = 400_000
 TOLERANCE = 1e-7
+ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and ARPACK only of the shorter
 
 
 def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
@@ -44,12 +45,13 @@ def _iterative_svd(matrix: sp.csr_array, rank: int) -> Factors:
     narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     parts = matrix.data / scale, matrix.indices.astype(narrow), matrix.indptr.astype(narrow)
     forward = sp.csr_array(parts, matrix.shape)
+    solver = "arpack" if max(matrix.shape) > ELONGATED * min(matrix.shape) else "propack"
     with threads() as pool, suppress(np.linalg.LinAlgError):
-        # PROPACK is the faster, but fails on a matrix of low rank, sometimes in silence.
+        # PROPACK is mostly the faster, but fails on a matrix of low rank, sometimes in silence.
         times, transposed_times = (_product(m, pool) for m in (forward, forward.T.tocsr()))
         operator = LinearOperator(matrix.shape, times, transposed_times, times, np.float64)
         with threadpool_limits(1, "blas"):  # its idle threads would spin on the products' cores
-            left, values, right = svds(operator, rank, solver="propack", rng=0)
+            left, values, right = svds(operator, rank, solver=solver, rng=0)
         probe = np.random.default_rng(0).normal(size=rank)
         errors = (
             (times(probe @ right) - left @ (probe * values)) / values.max(),

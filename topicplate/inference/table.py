@@ -7,10 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse as sp
-from jax import Array
+from jax import Array, lax
+from jax.sharding import NamedSharding, PartitionSpec
 
 from topicplate.errors import InputError, require_memory
 from topicplate.inference import method
+from topicplate.inference.devices import Devices, spread
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import (
     Cells,
@@ -18,14 +20,16 @@ from topicplate.inference.kernels.expected_counts import (
     likelihood_and_gradient,
     pack,
 )
+from topicplate.inference.kernels.sharded_counts import ShardedCells, gradients
 
+LARGE_TABLE = 4096  # blocks
 CELLS_PER_SHARD = 100_000  # fewer are not worth another thread
 
 
 class Expectation(NamedTuple):
-    log_likelihood: float
+    log_likelihood: float  # of this process's documents
     doc_counts: Array  # (D, K)
-    word_counts: Array  # (V, K)
+    word_counts: Array  # (V, K), of all processes' documents
 
 
 class Table:
@@ -34,13 +38,28 @@ class Table:
     A row lies within one shard, so the result does not depend on how many there are.
     """
 
-    def __init__(self, counts: sp.csr_array, pool: Executor) -> None:
-        self.pool = pool
-        num_shards = min(-(-method.num_cores() // 2), 1 + counts.nnz // CELLS_PER_SHARD)
+    def __init__(
+        self, counts: sp.csr_array, pool: Executor, devices: Devices | None = None
+    ) -> None:
+        """Several `devices` take the place of the threads."""
+        self.pool, self.devices, self.sharded = pool, devices or Devices(alone=True), None
+        if self.devices.count > 1:
+            self.sharded = over_devices(counts, self.devices)
+            return
+        most = -(-method.num_cores() // 2) if native.on_cpu() else 1
+        num_shards = min(most, 1 + counts.nnz // CELLS_PER_SHARD)
         self.docs, self.words = (shards(table, num_shards) for table in (counts, counts.T.tocsr()))
 
     def expect(self, theta: Array, phi: Array) -> Expectation:
         """The E-step for document weights (D, K) and word weights (V, K)."""
+        if self.sharded is None:
+            own = self._in_threads(theta, phi)
+        else:
+            likelihood, *counts = _expect_on_devices(self.sharded, theta, phi)
+            own = Expectation(total(likelihood), *counts)
+        return own._replace(word_counts=self.devices.sum_table(own.word_counts))
+
+    def _in_threads(self, theta: Array, phi: Array) -> Expectation:
         tasks = [
             [
                 self.pool.submit(_run_shard, cells, own, other, np.int32(n), len(side), score)
@@ -62,7 +81,23 @@ class Table:
 def shards(counts: sp.csr_array, num_shards: int) -> list[Cells]:
     """Shard n holds rows n, n + num_shards, ... All have one shape, so they compile once."""
     parts = [counts[n::num_shards] for n in range(num_shards)] if num_shards > 1 else [counts]
-    mean_size = counts.nnz / counts.shape[0]
+    return _pack_alike(parts)
+
+
+def over_devices(counts: sp.csr_array, devices: Devices) -> ShardedCells:
+    """Device n holds documents n, n + count, ..., by document and by word."""
+
+    def joined(*parts: Array) -> Array:
+        return spread([part[None] for part in parts], devices.local_mesh)
+
+    parts = [counts[n :: devices.count] for n in range(devices.count)]
+    sides = _pack_alike(parts), _pack_alike([part.T.tocsr() for part in parts])
+    by_doc, by_word = (jax.tree.map(joined, *side) for side in sides)
+    return ShardedCells(by_doc, by_word, devices.local_mesh)
+
+
+def _pack_alike(parts: list[sp.csr_array]) -> list[Cells]:
+    mean_size = sum(part.nnz for part in parts) / sum(part.shape[0] for part in parts)
     segment_size = 16 if mean_size >= 24 else 8 if mean_size >= 8 else 4  # padding against overhead
     capacity = max(blocks_needed(np.diff(part.indptr), segment_size) for part in parts)
     return [
@@ -70,15 +105,21 @@ def shards(counts: sp.csr_array, num_shards: int) -> list[Cells]:
     ]
 
 
-def padded_cells(counts: sp.csr_array, segment_size: int, blocks: int | None = None) -> Cells:
+def padded_cells(
+    counts: sp.csr_array, segment_size: int, blocks: int | None = None, growth: float = 4
+) -> Cells:
     """Lay out a table with room to spare, so that tables of similar size share compiled code."""
     blocks = blocks_needed(np.diff(counts.indptr), segment_size) if blocks is None else blocks
-    return pack(counts.indptr, counts.indices, counts.data, segment_size, round_up(blocks, 64))
+    # Padding a large table fourfold could cost more than another compilation.
+    capacity = (
+        round_up(blocks, LARGE_TABLE, growth) if blocks > LARGE_TABLE else round_up(blocks, 64)
+    )
+    return pack(counts.indptr, counts.indices, counts.data, segment_size, capacity)
 
 
-def round_up(size: int, smallest: int) -> int:
+def round_up(size: int, smallest: int, growth: float = 4) -> int:
     while smallest < size:
-        smallest *= 4
+        smallest = int(smallest * growth)
     return smallest
 
 
@@ -95,6 +136,13 @@ def require_capacity(num_rows: int, weights: np.ndarray, num_topics: int, copies
         )
     size = 50 * len(weights) + (40 + 8 * copies) * num_rows * native.padded(int(num_topics))
     require_memory("this fit", size, "use fewer topics or words")
+
+
+@native.jit()
+def _expect_on_devices(cells: ShardedCells, theta: Array, phi: Array) -> tuple[Array, Array, Array]:
+    likelihood, of_docs, of_words = gradients(cells, theta, phi)
+    everywhere = NamedSharding(cells.mesh, PartitionSpec())
+    return lax.with_sharding_constraint((likelihood, theta * of_docs, phi * of_words), everywhere)
 
 
 def _run_shard(*arguments: object) -> tuple[Array, Array]:

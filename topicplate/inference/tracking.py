@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from topicplate.errors import InputError
-from topicplate.inference.labels import overlap, partners, reorder
+from topicplate.inference.labels import TopicAxes, overlap, partners, reorder
 
 TOP_WORDS = 10
 CANDIDATES = 15  # followed for each topic, since which are its top words is known only at the end
@@ -22,7 +22,10 @@ class Tracker:
     A topic arrives as its conditional mean and, if it was integrated out, the Dirichlet's mass.
     """
 
+    SAVED = ("records", "follows_all", "columns", "orders")
+
     def __init__(self, num_chains: int, seed: int) -> None:
+        self.follows_all, self.columns, self.orders = False, list[np.ndarray](), list[Any]()
         self.rng = np.random.default_rng([seed, num_chains, 1])
         self.records: list[list[tuple[np.ndarray, np.ndarray | None, np.ndarray]]] = [
             [] for _ in range(num_chains)
@@ -57,7 +60,7 @@ class Tracker:
         topic_words: np.ndarray,
         best: int,
         draws: Mapping[str, Any],
-        topic_axes: Mapping[str, int],
+        topic_axes: TopicAxes,
     ) -> dict[str, Any]:
         """An estimate's fields, with these and the given `draws` in the best chain's labels."""
         if self.follows_all:

@@ -20,7 +20,6 @@ import topicplate as tp
 from tests import oracles, programs
 from topicplate.inference.programs import views
 from topicplate.inference.programs.minibatch import minibatches, scale_documents
-from topicplate.inference.programs.program import Program
 
 METADATA = dict(zip("xy", np.random.default_rng(0).normal(size=(2, 150)), strict=True))
 Z_LIMIT = stats.norm.isf(oracles.LEVEL / 20)  # for up to ten comparisons
@@ -91,14 +90,14 @@ def test_retyped_lda_takes_the_built_in_path(texts):
 def test_minibatch_densities_average_to_the_whole():
     model = programs.with_covariate(3)
     corpus, point = simulated_from(model)
-    whole = views.Evidence.of(corpus)
-    view = partial(views.sum_over_z, Program(model, whole))
+    program, whole = views.continuous_program(tp.SVI(), model, corpus)
+    view = partial(views.sum_over_z, program)
 
     def density(data, factor, theta):
         values = {"phi": point["phi"], "effect": point["effect"], "theta": theta}
         return log_density(scale_documents(view, factor), (data,), {}, values)[0]
 
-    batches = minibatches(corpus, whole, 30, np.random.default_rng(0))
+    batches = minibatches(corpus.counts, whole, 30, np.random.default_rng(0))
     parts = [
         density(batch, 5, point["theta"][batch.rows])
         for batch, _ in zip(batches, range(5), strict=False)
@@ -109,6 +108,7 @@ def test_minibatch_densities_average_to_the_whole():
 @pytest.mark.parametrize(
     "method", [tp.SVI(max_iter=20), tp.NUTS(10, 10, num_chains=1)], ids=["SVI", "NUTS"]
 )
+@pytest.mark.slow
 def test_real_sizes_and_sparse_priors_stay_finite_and_a_short_run_says_so(method):
     counts = sp.random_array(
         (100, 20_000), density=0.005, rng=0, data_sampler=lambda size: np.ones(size)
@@ -155,6 +155,7 @@ def test_the_driver_samples_a_hyperprior_from_its_enumerated_posterior():
     ("model", "chain_method"),
     [(tp.LDA(2, [0.5, 1.5], 0.5), "sequential"), (tp.LDA(2, [0.5, 1.5], 0.5), "vectorized")],
 )
+@pytest.mark.slow
 def test_the_kernel_runs_under_mcmc_and_arviz(model, chain_method):
     data = tp.Data.from_corpus(tp.Corpus.from_counts([[2, 1, 0], [1, 0, 1]]))
     kernel = tp.GibbsKernel(model, block_size=2)
@@ -176,6 +177,7 @@ def test_the_kernel_runs_under_mcmc_and_arviz(model, chain_method):
     ).all()
 
 
+@pytest.mark.slow
 def test_the_kernel_moves_upstream_sites_in_vectorised_chains():
     mcmc = MCMC(
         tp.GibbsKernel(programs.hierarchical()),

@@ -6,12 +6,12 @@ import numpyro.distributions as dist
 import pytest
 from numpyro import deterministic, handlers, plate, sample
 from numpyro.infer.util import log_density
-from scipy import stats
+from scipy import integrate, stats
 from scipy.special import logsumexp
 
 import topicplate as tp
 from tests import oracles, programs
-from topicplate.inference.programs.log_space import LogGamma
+from topicplate.inference.programs.log_space import LIFT, LogGamma
 from topicplate.inference.programs.program import Program
 
 RAGGED = tp.Corpus.from_counts(
@@ -107,11 +107,24 @@ def test_integrating_the_program_gives_the_collapsed_view_and_both_give_one_evid
 @pytest.mark.parametrize("alpha", [0.01, 0.5, 3.0])
 def test_the_squeezed_log_gamma_is_a_density_of_the_right_variable(alpha):
     raw, t = LogGamma(np.array([alpha]), (), squeeze=True), jnp.linspace(-25, 10, 20_001)[:, None]
-    cumulative = np.cumsum(np.exp(raw.log_prob(t))) * 35 / 20_000
+    cumulative = integrate.cumulative_trapezoid(np.exp(raw.log_prob(t)), dx=35 / 20_000, initial=0)
     np.testing.assert_allclose(
-        cumulative, stats.loggamma.cdf(np.float64(raw.log_gamma(t[:, 0])), alpha), atol=2e-3
+        cumulative, stats.loggamma.cdf(np.float64(raw.log_gamma(t[:, 0])), alpha + LIFT), atol=2e-3
     )
     np.testing.assert_allclose(raw.inverse(raw.log_gamma(t)), t, atol=1e-3)
+
+
+def test_the_softmax_of_lifted_log_gammas_is_still_the_dirichlet():
+    raw, axis = LogGamma(np.array([0.3, 0.8]), (), squeeze=True), np.linspace(-14, 5, 1200)
+    t = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)
+    mass, first = (
+        np.exp(raw.log_prob(t)) * (axis[1] - axis[0]) ** 2,
+        jax.nn.softmax(raw.log_gamma(t))[:, 0],
+    )
+    for x in 0.001, 0.2, 0.9:
+        assert mass[first < x].sum() == pytest.approx(stats.beta.cdf(x, 0.3, 0.8), abs=2e-3)
+    drawn = jax.nn.softmax(raw.log_gamma(raw.sample(jax.random.key(0), (5000,))))[:, 0]
+    assert stats.kstest(drawn, stats.beta(0.3, 0.8).cdf).pvalue > 0.001
 
 
 def test_the_gradient_holds_no_array_of_tokens_by_topics():

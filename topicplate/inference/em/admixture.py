@@ -8,7 +8,6 @@ At temperature β = 1 the objective is the log joint density. No step lowers it 
 """
 
 from concurrent.futures import Executor
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,30 +15,25 @@ import numpy as np
 import scipy.sparse as sp
 from jax import Array
 
+from topicplate.inference.devices import Devices
 from topicplate.inference.dirichlet import log_normaliser
 from topicplate.inference.kernels import native
+from topicplate.inference.kernels.admixture import PseudoCounts, State, maximise_phi, maximise_theta
 from topicplate.inference.starts import Weights
 from topicplate.inference.table import Table, total
 
 
-class State(NamedTuple):
-    theta: Array  # (D, K)
-    phi: Array  # (V, K)
-
-
-class PseudoCounts(NamedTuple):
-    doc: Array  # (K,) α - 1
-    word: Array  # (V, 1) η - 1
-    prior_mean: Array  # (K,) for documents with no words; 0 for padded topics
-    is_empty: Array  # (D, 1)
-
-
 class Admixture:
     def __init__(
-        self, counts: sp.csr_array, doc_extra: np.ndarray, word_extra: np.ndarray, pool: Executor
+        self,
+        counts: sp.csr_array,
+        doc_extra: np.ndarray,
+        word_extra: np.ndarray,
+        pool: Executor,
+        devices: Devices,
     ) -> None:
         """`doc_extra` (K,) is α - 1 and `word_extra` (V,) is η - 1."""
-        self.table, self.num_topics = Table(counts, pool), len(doc_extra)
+        self.table, self.num_topics = Table(counts, pool, devices), len(doc_extra)
         alpha, is_empty = 1 + doc_extra, np.diff(counts.indptr) == 0
         self.pseudo = PseudoCounts(
             native.pad_topics(doc_extra),
@@ -47,7 +41,7 @@ class Admixture:
             native.pad_topics(alpha / alpha.sum()),
             jax.device_put(is_empty[:, None]),
         )
-        self.constant = counts.shape[0] * log_normaliser(alpha)
+        self.constant = devices.sum(counts.shape[0]) * log_normaliser(alpha)
         self.constant += self.num_topics * log_normaliser(1 + word_extra)
 
     def start(self, weights: Weights) -> State:
@@ -61,8 +55,14 @@ class Admixture:
     def step(self, state: State, temperature: float = 1) -> tuple[float, State]:
         weights = state if temperature == 1 else _temper(state, np.float32(temperature))
         log_likelihood, *counts = self.table.expect(*weights)
-        following, log_priors = _maximise(state, *counts, self.pseudo)
-        return log_likelihood / temperature + sum(map(total, log_priors)) + self.constant, following
+
+        def maximise(side: int) -> tuple[Array, float]:
+            following, log_prior = _MAXIMISE[side](state[side], counts[side], self.pseudo)
+            return following, total(log_prior)
+
+        (theta, of_docs), (phi, of_words) = self.table.pool.map(maximise, (0, 1))
+        objective = self.table.devices.sum(log_likelihood / temperature + of_docs, shared=of_words)
+        return objective + self.constant, State(theta, phi)
 
     def read(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         """`doc_topic` and `topic_word`."""
@@ -75,20 +75,4 @@ def _temper(state: State, temperature: Array) -> State:
     return State(*(jnp.exp(temperature * jnp.log(weights)) for weights in state))
 
 
-@native.jit(donate_argnums=(1, 2))
-def _maximise(
-    old: State, doc_counts: Array, word_counts: Array, pseudo: PseudoCounts
-) -> tuple[State, list[Array]]:
-    """The M-step, and the terms of the old state's log prior."""
-    is_real = pseudo.prior_mean > 0
-    theta = doc_counts + pseudo.doc
-    mass = native.sum_topics(theta)[:, None]
-    theta = jnp.where(pseudo.is_empty | (mass == 0), pseudo.prior_mean, theta / mass)
-    phi = word_counts + pseudo.word * is_real
-    mass = phi.sum(0)
-    phi = jnp.where(mass > 0, phi / mass, old.phi)  # a topic that lost every word stays as it was
-    log_priors = [
-        native.sum_topics(jnp.where(is_real & (extra > 0), extra * jnp.log(weights), 0))
-        for extra, weights in ((pseudo.doc, old.theta), (pseudo.word, old.phi))
-    ]
-    return State(theta, phi), log_priors
+_MAXIMISE = [native.jit(donate_argnums=1)(side) for side in (maximise_theta, maximise_phi)]

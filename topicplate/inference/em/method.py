@@ -12,12 +12,14 @@ from scipy.special import gammaln, xlogy
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_choice, require_number
 from topicplate.inference.ascent import Ascent, ascend, check_stopping_rule, summarise
+from topicplate.inference.devices import Devices
 from topicplate.inference.em import tempering
 from topicplate.inference.em.admixture import Admixture
 from topicplate.inference.em.aspect import Aspect
 from topicplate.inference.em.mixture import Mixture
-from topicplate.inference.method import Estimate, Model, Report, counter, refuse, threads
-from topicplate.inference.starts import STARTS, Weights
+from topicplate.inference.job import Job
+from topicplate.inference.method import Estimate, Model, refuse, threads
+from topicplate.inference.starts import Weights, random_start, svd_start
 from topicplate.inference.table import require_capacity
 from topicplate.models import concentration, unigrams
 from topicplate.models.aspect import AspectModel, TupleData
@@ -46,32 +48,37 @@ class EM:
 
     def __post_init__(self) -> None:
         check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
-        require_choice("init", self.init, STARTS)
+        require_choice("init", self.init, ("random", "svd"))
         if self.temperature not in (None, "auto"):
             require_number('temperature, unless "auto",', self.temperature, 0.01, 1)
 
-    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
+    def run(self, model: Model, corpus: Corpus, job: Job) -> Estimate:
         if type(model) not in (PLSA, LDA, Unigram, MixtureOfUnigrams):
             refuse(self, model)
         counts, num_topics = corpus.counts, model.num_topics  # type: ignore[attr-defined]
         require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts)
-        starts = (STARTS[self.init](counts, num_topics, rng) for rng in self._generators(seed))
+        if self.init == "svd":
+            job.require_one_process("a start from the SVD")
+        start = svd_start if self.init == "svd" else partial(random_start, devices=job.devices)
+        starts = (start(counts, num_topics, rng) for rng in self._generators(job.seed))
         if isinstance(model, PLSA | LDA):
-            return self._run_admixture(model, counts, starts, seed, report)
-        return self._run_mixture(model, counts, starts, report)  # type: ignore[arg-type]
+            return self._run_admixture(model, counts, starts, job)
+        job.require_one_device(type(model).__name__)
+        return self._run_mixture(model, counts, starts, job)  # type: ignore[arg-type]
 
     def run_tuples(
-        self, model: AspectModel, data: TupleData, seed: int, report: Report
+        self, model: AspectModel, data: TupleData, job: Job
     ) -> tuple[Any, dict[str, Any]]:
         """Return the best restart's state, and the summary of all."""
+        job.require_one_device("AspectModel")
         if self.init != "random":
             raise InputError("a table of tuples has no SVD: the aspect model starts at random")
         require_capacity(sum(data.sizes), data.weight, model.num_topics, self.num_restarts)
         smoothing = concentration.pseudo_count(model.smoothing, unit_of(data.weight))
-        problem, tick = Aspect(data, model.num_topics, smoothing), counter(report)
+        problem = Aspect(data, model.num_topics, smoothing)
         ascents = [
-            self._ascend(problem, problem.start(rng), self._fixed(), data.weight.sum(), tick)
-            for rng in self._generators(seed)
+            self._ascend(problem, problem.start(rng), self._fixed(), data.weight.sum(), job)
+            for rng in self._generators(job.seed)
         ]
         summary = summarise(ascents, "objective", self.tol)
         return ascents[summary["best_chain"]].state, summary
@@ -81,32 +88,32 @@ class EM:
         model: PLSA | LDA,
         counts: sp.csr_array,
         starts: Iterable[Weights],
-        seed: int,
-        report: Report,
+        job: Job,
     ) -> Estimate:
-        extras, tick = _pseudo_counts(model, counts), counter(report)
+        devices, extras = job.devices, _pseudo_counts(model, counts, job.devices)
+        num_tokens, can_choose = devices.sum(counts.sum()), tempering.can_choose(counts, devices)
         by_default = self.temperature is None and isinstance(model, PLSA) and model.num_topics > 1
-        searching = self.temperature == "auto" or (by_default and tempering.can_choose(counts))
-        if searching and not tempering.can_choose(counts):
+        searching = self.temperature == "auto" or (by_default and can_choose)
+        if searching and not can_choose:
             raise InputError(
                 f"choosing a temperature takes {tempering.FEWEST_TOKENS:,} tokens or more, in "
                 "whole counts; give it as a number"
             )
-        with threads() as pool:
-            problem = Admixture(counts, *extras, pool)
+        with threads(devices.most_threads) as pool:
+            problem = Admixture(counts, *extras, pool, devices)
             if searching:
-                search = tempering.Search(counts, extras, np.random.default_rng(seed), pool)
+                search = tempering.Search(counts, extras, pool, job)
             if isinstance(model, PLSA):
-                problem.constant += _log_density_of_documents(model, counts)
+                problem.constant += _log_density_of_documents(model, counts, devices)
             ascents: list[Ascent[Any]] = []
             temperature = 0.0 if searching else self._fixed()
             for start in starts:
                 if searching:
                     # Later restarts keep the first one's choice, so that objectives compare.
-                    chosen, start = search.run(start, tick, lowest=temperature)
+                    chosen, start = search.run(start, lowest=temperature)
                     temperature = temperature or chosen
                 state = problem.start(start)
-                ascents.append(self._ascend(problem, state, temperature, counts.sum(), tick))
+                ascents.append(self._ascend(problem, state, temperature, num_tokens, job))
         parameters = {"alpha": 1 + extras[0], "eta": concentration.compact(1 + extras[1])}
         parameters["temperature"] = np.array(temperature)
         return Estimate(**self._results(problem, ascents), parameters=parameters, summary="mode")
@@ -116,14 +123,14 @@ class EM:
         model: Unigram | MixtureOfUnigrams,
         counts: sp.csr_array,
         starts: Iterable[Weights],
-        report: Report,
+        job: Job,
     ) -> Estimate:
         smoothing = concentration.pseudo_count(
             model.smoothing, unit_of(counts.data), unigrams.SMOOTHING
         )
-        problem, tick = Mixture(counts, model.num_topics, smoothing), counter(report)
+        problem = Mixture(counts, model.num_topics, smoothing)
         ascents = [
-            self._ascend(problem, problem.start(start), self._fixed(), counts.sum(), tick)
+            self._ascend(problem, problem.start(start), self._fixed(), counts.sum(), job)
             for start in starts
         ]
         results = self._results(problem, ascents)
@@ -139,10 +146,10 @@ class EM:
         return float(self.temperature or 1)
 
     def _ascend(
-        self, problem: Any, state: Any, temperature: float, num_tokens: float, tick: Any
+        self, problem: Any, state: Any, temperature: float, num_tokens: float, job: Job
     ) -> Ascent[Any]:
         step = partial(problem.step, temperature=temperature)
-        return ascend(step, state, self.max_iter, self.tol * num_tokens, tick)
+        return ascend(step, state, self.max_iter, self.tol * num_tokens, job)
 
     def _results(self, problem: Admixture | Mixture, ascents: list[Ascent[Any]]) -> dict[str, Any]:
         summary = summarise(ascents, "objective", self.tol)
@@ -151,11 +158,14 @@ class EM:
         return {**summary, "doc_topic": doc_topic, "chain_topic_word": np.stack(topic_words)}
 
 
-def _pseudo_counts(model: PLSA | LDA, counts: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _pseudo_counts(
+    model: PLSA | LDA, counts: sp.csr_array, devices: Devices
+) -> tuple[np.ndarray, np.ndarray]:
     """α - 1 and η - 1."""
     num_words = counts.shape[1]
     if isinstance(model, PLSA):
-        smoothing = concentration.pseudo_count(model.smoothing, unit_of(counts.data))
+        mean_weight = np.array([devices.sum(counts.sum()) / devices.sum(counts.nnz)])
+        smoothing = concentration.pseudo_count(model.smoothing, unit_of(mean_weight))
         return np.zeros(model.num_topics), np.full(num_words, smoothing, np.float64)
     alpha = concentration.expand("alpha", model.alpha, model.num_topics, MAP_ALPHA)
     eta = concentration.expand("eta", model.eta, num_words, MAP_ETA)
@@ -167,10 +177,10 @@ def _pseudo_counts(model: PLSA | LDA, counts: sp.csr_array) -> tuple[np.ndarray,
     return alpha - 1, eta - 1
 
 
-def _log_density_of_documents(model: PLSA, counts: sp.csr_array) -> float:
+def _log_density_of_documents(model: PLSA, counts: sp.csr_array, devices: Devices) -> float:
     """What PLSA adds to the admixture's objective: log P(d) at its maximum, and flat priors."""
     lengths, topics = counts.sum(1), model.num_topics
-    priors = gammaln(len(lengths))
+    priors = gammaln(size := devices.sum(len(lengths)))
     if model.factorisation == "symmetric":  # K rows of P(d|z) and one P(z), not D rows of P(z|d)
-        priors = topics * priors + (1 - len(lengths)) * gammaln(topics)
-    return xlogy(lengths, lengths / lengths.sum()).sum() + priors
+        priors = topics * priors + (1 - size) * gammaln(topics)
+    return devices.sum(xlogy(lengths, lengths / devices.sum(lengths.sum())).sum()) + priors

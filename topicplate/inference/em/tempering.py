@@ -1,15 +1,18 @@
 """Hofmann's tempered EM: lower the temperature for as long as held-out tokens gain by it."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from jax import Array
 
 from topicplate.corpus.counting import hold_out
-from topicplate.inference.em.admixture import Admixture, State
+from topicplate.inference.devices import Devices
+from topicplate.inference.em.admixture import Admixture
+from topicplate.inference.job import Job
 from topicplate.inference.kernels import native
+from topicplate.inference.kernels.admixture import State
 from topicplate.inference.kernels.expected_counts import Cells, likelihood_and_gradient
 from topicplate.inference.starts import Weights
 from topicplate.inference.table import shards, total
@@ -23,43 +26,63 @@ MOST_STRIDES = 20
 MIN_GAIN = 1e-3  # for each held-out token, in a stride
 
 
-def can_choose(counts: sp.csr_array) -> bool:
-    return counts.dtype.kind == "i" and counts.sum() >= FEWEST_TOKENS
+def can_choose(counts: sp.csr_array, devices: Devices) -> bool:
+    return not devices.sum(counts.dtype.kind != "i") and devices.sum(counts.sum()) >= FEWEST_TOKENS
+
+
+class Position(NamedTuple):
+    """How far the search has got."""
+
+    number: int  # of the temperature
+    iterations: int  # made at it
+    previous_score: float
+    state: State
+    best_score: float
+    best_temperature: float
+    best: State
 
 
 class Search:
     def __init__(
-        self,
-        counts: sp.csr_array,
-        extras: tuple[np.ndarray, np.ndarray],
-        rng: np.random.Generator,
-        pool: Executor,
+        self, counts: sp.csr_array, extras: tuple[np.ndarray, np.ndarray], pool: Executor, job: Job
     ) -> None:
-        kept, held = hold_out(counts, HELD_OUT_SHARE, rng)
-        held = held.multiply(kept.sum(0) > 0).tocsr()  # no temperature can predict an unseen word
-        self.problem = Admixture(kept, *extras, pool)
-        self.held, self.min_gain = shards(held, 1)[0], MIN_GAIN * held.sum()
+        self.job, devices = job, job.devices
+        kept, held = hold_out(
+            counts, HELD_OUT_SHARE, np.random.default_rng([job.seed, devices.process])
+        )
+        held = held.multiply(
+            devices.sum(kept.sum(0)) > 0
+        ).tocsr()  # no temperature predicts a new word
+        self.problem = Admixture(kept, *extras, pool, devices)
+        self.held, self.min_gain = shards(held, 1)[0], MIN_GAIN * devices.sum(held.sum())
 
-    def run(
-        self, start: Weights, tick: Callable[[], None], lowest: float = 0
-    ) -> tuple[float, Weights]:
+    def run(self, start: Weights, lowest: float = 0) -> tuple[float, Weights]:
         """Return the best temperature, none below `lowest`, and a start for the whole corpus."""
-        best_score, best_temperature, best = -np.inf, 1.0, self.problem.start(start)
-        for temperature in (t for t in TEMPERATURES if t >= lowest):
-            state, previous = best, -np.inf
-            for stride in range(MOST_STRIDES):
-                for _ in range(STRIDE):
-                    state = self.problem.step(state, temperature)[1]
-                    tick()
-                score = total(_held_out(self.held, state))
-                if score > best_score:
-                    best_score, best_temperature, best = score, temperature, state
-                if stride >= 1 and score < previous + self.min_gain:
-                    break
-                previous = score
+        state = self.problem.start(start)
+        with self.job.stage(Position(0, 0, -np.inf, state, -np.inf, 1.0, state)) as stage:
+            while stage.state.number < sum(t >= lowest for t in TEMPERATURES):
+                stage.reach(self._advance(stage.state))
+                self.job.tick()
         # Held-out tokens may have been left at probability zero, and EM never moves off that.
-        doc_topic, topic_word = self.problem.read(best)
-        return best_temperature, (doc_topic + 1e-6, topic_word.T + 1e-6 / topic_word.shape[1])
+        doc_topic, topic_word = self.problem.read(stage.state.best)
+        weights = doc_topic + 1e-6, topic_word.T + 1e-6 / topic_word.shape[1]
+        return stage.state.best_temperature, weights
+
+    def _advance(self, at: Position) -> Position:
+        temperature = TEMPERATURES[at.number]
+        at = at._replace(
+            state=self.problem.step(at.state, temperature)[1], iterations=at.iterations + 1
+        )
+        if at.iterations % STRIDE:
+            return at
+        score = self.job.devices.sum(total(_held_out(self.held, at.state)))
+        if score > at.best_score:
+            at = at._replace(best_score=score, best_temperature=temperature, best=at.state)
+        if score < at.previous_score + self.min_gain or at.iterations == MOST_STRIDES * STRIDE:
+            return at._replace(
+                number=at.number + 1, iterations=0, previous_score=-np.inf, state=at.best
+            )
+        return at._replace(previous_score=score)
 
 
 @native.jit()

@@ -38,6 +38,8 @@ class Priors(NamedTuple):
     doc: Array  # (D or 1, K): alpha, or theta if it is given; 0 for padded topics
     word: Array  # (V or 1, K or 1): eta, or phi if it is given
     total: Array  # (K,): eta summed over the words
+    # (V,): a row of `word` that equals each word's own. A few shared rows stay in the cache.
+    word_row: Array | None = None
 
 
 class Counts(NamedTuple):
@@ -64,11 +66,7 @@ def step(
     num_topics = len(priors.total)
     m = tally(counts, tokens, old, -1, num_topics)
     per_total = None if m.total is None else settle(1 / (m.total + priors.total))
-
-    weights = _rows(m.doc, priors.doc, tokens.doc, num_topics)
-    weights *= 1 if per_total is None else per_total
-    weights *= _rows(m.word, priors.word, tokens.word, num_topics)
-    new = draw(weights, uniform)
+    new = propose(m, per_total, tokens, priors, uniform)
 
     def test() -> Array:
         log_new, log_old = (log_weight(m, per_total, priors, tokens, z) for z in (new, old))
@@ -79,6 +77,19 @@ def step(
     accept = lax.cond(sure, lambda: jnp.array(True), test)
     z = settle(jnp.where(accept, new, old))
     return tally(m, tokens, z, 1, num_topics), z, accept
+
+
+def propose(
+    m: Counts, per_total: Array | None, tokens: Tokens, priors: Priors, uniform: Array
+) -> Array:
+    """Draw each token's topic from q."""
+    prior_row = (
+        tokens.word if priors.word_row is None else settle(take(priors.word_row, tokens.word))
+    )
+    weights = _rows(m.doc, tokens.doc, priors.doc, tokens.doc, len(priors.total))
+    weights *= 1 if per_total is None else per_total
+    weights *= _rows(m.word, tokens.word, priors.word, prior_row, len(priors.total))
+    return draw(weights, uniform)
 
 
 def log_weight(
@@ -114,9 +125,11 @@ def least_ratio(
     return 1 - risk.sum()
 
 
-def _rows(table: Array | None, prior: Array, row: Array, num_topics: int) -> Array:
+def _rows(
+    table: Array | None, row: Array, prior: Array, prior_row: Array, num_topics: int
+) -> Array:
     """Counts plus priors, (tokens, K)."""
-    weights = prior if len(prior) == 1 else take(prior, row)
+    weights = prior if len(prior) == 1 else take(prior, prior_row)
     if table is None:
         return jnp.broadcast_to(weights, (len(row), num_topics))
     return take(table.reshape(-1, num_topics), row) + weights

@@ -21,6 +21,7 @@ from jax.scipy.special import xlogy
 from topicplate.inference.kernels import native
 
 BLOCK_CELLS = 64  # their columns' weights stay in the first-level cache between two uses
+JOINED_BLOCKS = 2**13  # a GPU takes this many as one, to fill its cores
 SMALLEST = 1e-25  # under a division only, so that an impossible cell adds nothing, not NaN
 
 
@@ -44,18 +45,22 @@ def pack(
     sizes = np.diff(indptr)
     segments = -(-sizes // segment_size)
     used = blocks_needed(sizes, segment_size)
-    shape = max(used, capacity), BLOCK_CELLS // segment_size, segment_size
+    joined = 1 if native.on_cpu() else min(max(used, capacity), JOINED_BLOCKS)
+    shape = -(-max(used, capacity) // joined), joined * BLOCK_CELLS // segment_size, segment_size
     row, column = np.zeros(shape[:2], np.int32), np.zeros(shape, np.int32)
     weight = np.zeros(shape, np.float32)
     row_starts = (np.cumsum(segments) - segments) * segment_size
     places = np.arange(len(data)) + np.repeat(row_starts - indptr[:-1], sizes)
     row.ravel()[: segments.sum()] = np.repeat(np.arange(len(sizes)), segments)
     column.ravel()[places], weight.ravel()[places] = indices, data
-    return Cells(*jax.device_put((row, column, weight, np.int32(used))))
+    return Cells(*jax.device_put((row, column, weight, np.int32(-(-used // joined)))))
 
 
 def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Array, Array]:
     """Return L (R,) and G (R, K). K must be `padded`."""
+    if native.on_cpu() and theta.shape[1] > 64:  # wider rows, so half as many fit the cache
+        halves = (a.reshape(2 * len(a), -1, *a.shape[2:]) for a in cells[:3])
+        cells = Cells(*halves, 2 * cells.num_blocks)  # type: ignore[call-arg]
 
     def visit(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         probability, gradient = carry

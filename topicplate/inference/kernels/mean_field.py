@@ -27,7 +27,7 @@ class Factor(NamedTuple):
 def factor(concentration: Array, prior: Array, is_real: Array, axis: int) -> Factor:
     """Summarise Dirichlets that run along `axis` of a (rows, K) table. `prior` broadcasts."""
     mass = _sum(concentration * is_real, axis)
-    prior_mass = _sum(prior * is_real, axis) if axis else prior.mean() * len(concentration)
+    prior_mass = _sum(prior * is_real, axis) if axis else prior.mean(0) * len(concentration)
     safe, prior = jnp.where(is_real, concentration, 1), jnp.where(is_real, prior, 1)
     expected_log = native.settle(jnp.where(is_real, digamma(safe) - digamma(mass), 0))
     by_cell = gammaln(safe) - gammaln(prior) - (safe - prior) * expected_log

@@ -5,6 +5,7 @@ To see why XLA did not compile a loop as one kernel, set
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, wraps
 from threading import RLock
 from typing import Any
@@ -14,6 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.experimental.xla_metadata import xla_metadata_call
+from jax.sharding import Mesh, PartitionSpec
+
+AXIS = "documents"  # of a mesh of devices
 
 # Makes XLA compute a value here, once. Without it a read of a carried table can be fused past a
 # write to it, and the table is then copied at every step (`copy(` in the compiled text).
@@ -24,10 +28,27 @@ _tracing = RLock()
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    chosen = jax.config.jax_default_device
+    return getattr(chosen, "platform", chosen or jax.default_backend()) == "cpu"
 
 
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def on_host() -> Any:
+    """A context for kernels of many small steps, which on a GPU would each wait for a launch."""
+    return nullcontext() if on_cpu() else jax.default_device(jax.local_devices(backend="cpu")[0])
+
+
+def on_each(function: Callable[..., Any], mesh: Mesh, split: int, shared: int = 0) -> Any:
+    """`shard_map`, with the first `split` arguments and all results cut along their first axes."""
+    specs = (PartitionSpec(AXIS),) * split + (PartitionSpec(),) * shared
+    return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=specs[0], check_vma=False)
+
+
+def count_type(largest: Any) -> type:
+    """Narrow if it can be, to stay in the cache. A GPU has no atomic addition on 16 bits."""
+    return np.uint16 if on_cpu() and largest <= np.iinfo(np.uint16).max else np.int32
+
+
+def jit(hints: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """`jax.jit` with the widest vectors. The backend is looked up at the first call, not before."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,13 +58,19 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 return function(*args, **kwargs)
 
         @cache
-        def compiled() -> Callable[..., Any]:
-            hints = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
-            return jax.jit(one_at_a_time, compiler_options=hints, **options)
+        def compiled(is_cpu: bool) -> Callable[..., Any]:
+            chosen = (hints or {"xla_cpu_prefer_vector_width": 512}) if is_cpu else None
+            return jax.jit(one_at_a_time, compiler_options=chosen, **options)
 
-        return wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
+        return wraps(function)(lambda *args, **kwargs: compiled(on_cpu())(*args, **kwargs))
 
     return decorate
+
+
+def jit_once(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit` for what runs once, where optimising would take longer than it saves."""
+    hints = {"xla_backend_optimization_level": 0, "xla_llvm_disable_expensive_passes": True}
+    return jit(hints)(function)
 
 
 def loop[T](steps: int | Array, body: Callable[[Array, T], T], state: T) -> T:

@@ -39,9 +39,9 @@ def lay_out(doc: np.ndarray, word: np.ndarray, block_size: int) -> Tokens:
 
 
 def empty_table(rows: np.ndarray, num_rows: int, num_topics: int) -> Array:
-    """Zero counts for tokens in the given rows: narrow if they can be, to stay in the cache."""
-    narrow = np.bincount(rows).max() <= np.iinfo(np.uint16).max
-    return jax.device_put(np.zeros(num_rows * num_topics, np.uint16 if narrow else np.int32))
+    """Zero counts for tokens in the given rows."""
+    dtype = native.count_type(np.bincount(rows).max())
+    return jax.device_put(np.zeros(num_rows * num_topics, dtype))
 
 
 def init(z: Array, tokens: Tokens, zeros: Counts, num_topics: int) -> State:

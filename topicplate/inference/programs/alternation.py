@@ -22,17 +22,19 @@ from topicplate.inference.programs.hamiltonian import Hamiltonian
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Tables
 from topicplate.models import contract
-from topicplate.models.concentration import LARGEST, SMALLEST
+from topicplate.models.concentration import CLOSED, LARGEST, SMALLEST
 from topicplate.models.contract import Trace, Values
 from topicplate.models.data import Data
 
-MAX_TREE_DEPTH = 6  # z changes the target after every move, so a long trajectory gains little
+# z changes the target after every move, so a long trajectory gains little. The depth is one more
+# where theta or phi moves, since its many dimensions call for shorter steps.
+MAX_TREE_DEPTH = 4
 
 
 class Alternation:
     def __init__(self, program: Program, num_adapting: int, **nuts_options: Any) -> None:
         program.require_no_params("CollapsedGibbs")
-        if not program.factorises:
+        if not program.factorises or program.is_grouped:
             raise InputError(
                 "CollapsedGibbs needs a topic 'z' for each token, and a site 'w' that "
                 "depends on the token only through z; use SVI or NUTS"
@@ -45,21 +47,21 @@ class Alternation:
             for n in ("theta", "phi")
             if n not in program.collapsible or not program.is_constant(n)
         ]
+        depth = MAX_TREE_DEPTH + (len(program.collapsible) < 2)
         self.nuts = Hamiltonian(
-            self._given_z, num_adapting, **{"max_tree_depth": MAX_TREE_DEPTH} | nuts_options
+            self._given_z, num_adapting, **{"max_tree_depth": depth} | nuts_options
         )
 
-    def init(self, key: Array, data: Data, values: Values, z: Array) -> HMCState | None:
+    def init(self, key: Array, data: Data, values: Values, counts: Tables) -> HMCState | None:
         if not self.moving:
             return None
         own, key = jax.random.split(key)
         coordinates = start.unconstrain(self.program, data, values, self.moving, key=own)
-        return self.nuts.init(key, coordinates, data, views.count(self.program, data, z), None)
+        return self.nuts.init(key, coordinates, data, counts, None)
 
-    def move(self, state: HMCState | None, data: Data, z: Array) -> HMCState | None:
+    def move(self, state: HMCState | None, data: Data, counts: Tables) -> HMCState | None:
         if state is None:
             return None
-        counts = views.count(self.program, data, z)
         # Measured from the current point, a sum of millions keeps its small changes in float32.
         baseline = views.assignment_terms(
             self.program, data, self.trace(state, data), counts, self.sides
@@ -77,7 +79,7 @@ class Alternation:
     def priors(self, state: HMCState | None, data: Data) -> Priors:
         trace, program = self.trace(state, data), self.program
         alpha, eta = (
-            jnp.atleast_2d(contract.concentration_of(trace[name])).clip(SMALLEST, LARGEST)
+            kernel_concentration(jnp.atleast_2d(contract.concentration_of(trace[name])))
             if name in program.collapsible
             else views.weights(program, data, trace, name)
             for name in ("theta", "phi")
@@ -91,16 +93,20 @@ class Alternation:
             *(t if kept else None for t, kept in zip(zeros, (theta, phi, phi), strict=True))
         )
 
-    def read(self, state: HMCState | None, data: Data, z: Array) -> tuple[Values, Any, list[Array]]:
+    def read(
+        self, state: HMCState | None, data: Data, counts: Tables
+    ) -> tuple[Values, Any, list[Array]]:
         """The sites' values, beliefs about the collapsed ones, and terms of the log joint."""
-        program, counts = self.program, views.count(self.program, data, z)
+        program = self.program
         beliefs = views.conditional_beliefs(program, trace := self.trace(state, data), counts)
         values = program.unobserved(trace) | {name: mean for name, (mean, _) in beliefs.items()}
-        terms = [term.sum(-1) for term in views.assignment_terms(program, data, trace, counts)]
+        terms = views.assignment_terms(program, data, trace, counts) + views.count_terms(
+            program, counts
+        )
         upstream = log_density(program.upstream, (data, program.collapsible), {}, values)[0]
         # Run again, so that deterministic sites follow from the means and not from stand-ins.
         values = program.unobserved(contract.fix(program.upstream, values)(data))
-        return values, beliefs, [*terms, upstream]
+        return values, beliefs, [*(term.sum(-1) for term in terms), upstream]
 
     def transition(
         self, key: Array, state: HMCState | None, data: Data, z: Array, block_size: int
@@ -117,7 +123,7 @@ class Alternation:
             sweep.init(lanes, tokens, zeros, columns), tokens, self.priors(state, data), key, 0, 1
         )
         z = swept.z.ravel()[: len(z)].astype(z.dtype)
-        return self.move(state, data, z), z
+        return self.move(state, data, views.count(self.program, data, z)), z
 
     def _given_z(self, data: Data, counts: Tables | None, baseline: list[Array] | None) -> None:
         trace = self.program.upstream(data, self.program.collapsible)
@@ -128,9 +134,15 @@ class Alternation:
             numpyro.factor("assignments", sum(term.sum() for term in terms))
 
 
+def kernel_concentration(concentration: Array) -> Array:
+    return jnp.where(concentration <= CLOSED, 0, concentration.clip(SMALLEST, LARGEST))
+
+
 def lay_out_priors(alpha: Array, eta: Array) -> Priors:
     """From alpha (D or 1, K) and eta (K or 1, V), or from theta and phi."""
     alpha, eta = native.pad(alpha.astype(jnp.float32)), eta.astype(jnp.float32)
     word = eta.T if len(eta) == 1 else native.pad(eta.T)
     total = jnp.broadcast_to(word.sum(0), alpha.shape[1:])
-    return Priors(alpha, word, jnp.where(total > 0, total, 1))
+    least, rows = word.sum(1).argmin(), jnp.arange(len(word), dtype=jnp.int32)
+    shared = jnp.where((word == word[least]).all(1), rows[least], rows)  # as all but the seeds' are
+    return Priors(alpha, word, jnp.where(total > 0, total, 1), None if len(eta) == 1 else shared)

@@ -24,6 +24,8 @@ CLEAR_SWAP = 0.1  # in overlap; topics that are nearly alike, as empty ones are,
 class Averages:
     """One chain's moments. Draws are matched to the mean so far if topics' labels mean nothing."""
 
+    SAVED = ("sums", "squares", "draws", "params", "num_draws", "num_switched")
+
     def __init__(self, program: Program, data: Data, keep_draws: bool, relabel: bool) -> None:
         self.program, self.keep_draws, self.relabel = program, keep_draws, relabel
         self.frequent = np.argsort(-np.bincount(data.word), kind="stable")[:MATCHING_WORDS]
@@ -57,7 +59,7 @@ class Averages:
                 self.params[name] = value
             elif self.keep_draws or self._is_small_global(name):
                 self.draws[name].append(np.array(value))
-            if name in self.program.latents and name not in beliefs:
+            if name not in beliefs and self._is_global(name):
                 self.sums.setdefault(name, np.zeros(np.shape(value)))[...] += value
         for name, (mean, mass) in beliefs.items():
             self.sums.setdefault(name, np.zeros(mean.shape))[...] += mean
@@ -78,11 +80,15 @@ class Averages:
     def variance(self, name: str) -> np.ndarray:
         return (self.squares[name] / self.num_draws - flatten(self.mean(name)) ** 2).astype("f")
 
-    def _is_small_global(self, name: str) -> bool:
+    def _is_global(self, name: str) -> bool:
         site = self.program.sites.get(name)
-        if site is None or "documents" in site.plates or name in ("theta", "phi"):
-            return False
-        return site.size <= SMALL_SITE
+        return bool(
+            site and site.kind != "param" and name != "theta" and "documents" not in site.plates
+        )
+
+    def _is_small_global(self, name: str) -> bool:
+        is_small = self._is_global(name) and self.program.sites[name].size <= SMALL_SITE
+        return is_small and name != "phi"
 
 
 def complete_beliefs(values: Values, beliefs: Beliefs) -> Beliefs:
@@ -95,9 +101,10 @@ def flatten(phi: np.ndarray) -> np.ndarray:
     return phi if phi.ndim == 2 else phi.mean(0)
 
 
-def topic_axes(program: Program) -> dict[str, int]:
+def topic_axes(program: Program) -> dict[str, Any]:
     axes = {n: site.topic_axis for n, site in program.sites.items() if site.topic_axis is not None}
-    return axes | {LOG.format(n): axis for n, axis in axes.items() if program.sites[n].is_dirichlet}
+    logs = {LOG.format(n): axis for n, axis in axes.items() if program.sites[n].is_dirichlet}
+    return axes | logs | getattr(program.model, "topic_axes", {})
 
 
 def has_free_labels(program: Program, priors: tuple[Any, Any]) -> bool:
@@ -123,9 +130,7 @@ def summarise_chains(
     parameters = {
         name: chain.mean(name)
         for name in chain.sums
-        if sites[name].is_latent
-        and "documents" not in sites[name].plates
-        and (name != "phi" or len(sites[name].shape) == 3)  # or else it is topic_word
+        if name != "theta" and (name != "phi" or len(sites[name].shape) == 3)  # else topic_word
     }
     try:  # now, because a single new document would not show the fault
         program.require_independent_documents("taking new documents", allow_unplated=True)
@@ -145,5 +150,8 @@ def summarise_chains(
         "topic_axes": chain.axes,
         "summary": "program" if plain is None else "mean",
         "covariates": tuple(data.covariates),
+        "columns_read": data.encoding.columns_read() or tuple(sorted(program.needed_covariates)),
+        "encoding": data.encoding.saved(),
+        "is_admixture": program.factorises and not program.is_grouped,
         "obstacle": obstacle,
     }

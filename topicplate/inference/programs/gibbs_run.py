@@ -4,14 +4,20 @@ from collections import defaultdict
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from topicplate.errors import InputError
 from topicplate.inference.chain import Chain
-from topicplate.inference.kernels import native
+from topicplate.inference.kernels import native, sweep
+from topicplate.inference.kernels.block import Priors
 from topicplate.inference.method import Beliefs
-from topicplate.inference.programs import start
-from topicplate.inference.programs.alternation import Alternation, lay_out_priors
+from topicplate.inference.programs import start, views
+from topicplate.inference.programs.alternation import (
+    Alternation,
+    kernel_concentration,
+    lay_out_priors,
+)
 from topicplate.inference.programs.averages import (
     Averages,
     complete_beliefs,
@@ -19,12 +25,14 @@ from topicplate.inference.programs.averages import (
     has_free_labels,
     summarise_chains,
 )
-from topicplate.inference.programs.hamiltonian import warn_of_divergences
+from topicplate.inference.programs.hamiltonian import tune_step_size, warn_of_divergences
 from topicplate.inference.programs.program import Program
 from topicplate.inference.table import total
 from topicplate.inference.tracking import Tracker
+from topicplate.models.concentration import CLOSED, DEFAULT_ALPHA
 from topicplate.models.data import Data
 
+RESCALE_EVERY = 5  # moves, until the step size is left to settle
 FIRST_MOVES = 20  # made at once, to bring the other sites to where z has got to
 
 
@@ -40,25 +48,48 @@ class ProgramSampler:
     ) -> None:
         self.program, self.host_data, self.data = program, data, jax.device_put(data)
         self.hold, self.num_warmup, self.sweeps_per_move = hold, num_warmup, sweeps_per_move
-        steps = Alternation(program, FIRST_MOVES + (num_warmup - hold) // sweeps_per_move)
+        self.num_adapting = FIRST_MOVES + (num_warmup - hold) // sweeps_per_move
+        steps = Alternation(program, 0, step_size=0.5)
         self.empty_counts, self.moves = steps.empty_counts, bool(steps.moving)
 
-        def flat(z: jax.Array) -> jax.Array:
-            return z.ravel()[: data.num_tokens]
+        def tables(data: Data, state: sweep.State) -> views.Tables:
+            """The sweep's own counts where it keeps them, which saves a pass over the tokens."""
+            counted = views.count(program, data, state.z.ravel()[: data.num_tokens])
+            for name, kept in zip(("theta", "phi"), state.counts, strict=False):
+                if kept is not None:
+                    rows = kept.reshape(-1, native.padded(program.num_topics))
+                    rows = rows[:, : program.num_topics].astype(jnp.float32)
+                    counted[name] = rows if name == "theta" else rows.T
+            return native.settle(counted)
 
         def centre(key: jax.Array, data: Data) -> Any:
             trace = start.central_trace(program, data, key, {})
             priors = start.smoothing_priors(program, trace)
-            return program.values(trace), priors, lay_out_priors(*priors)
+            return program.values(trace), priors, lay_out_priors(*map(kernel_concentration, priors))
 
-        def move(state: Any, data: Data, z: jax.Array) -> Any:
-            state = steps.move(state, data, flat(z))
-            return state, steps.priors(state, data)
+        def init(key: jax.Array, data: Data, values: Any, state: sweep.State) -> Any:
+            counts = tables(data, state)
+            pseudo = {name: n + DEFAULT_ALPHA for name, n in counts.items()}
+            nuts = steps.init(key, data, values | start.from_pseudo_counts(program, pseudo), counts)
+            # Every move begins by working these out, so compiling them here too would be waste.
+            return nuts and nuts._replace(
+                potential_energy=jnp.zeros(()), energy=jnp.zeros(()), z_grad=nuts.z
+            )
+
+        def move(nuts: Any, data: Data, state: sweep.State) -> Any:
+            nuts = steps.move(nuts, data, tables(data, state))
+            return nuts, steps.priors(nuts, data)
 
         jit = native.jit()
-        self.centre, self.move = jit(centre), jit(move)
-        self.init = jit(lambda key, data, values, z: steps.init(key, data, values, flat(z)))
-        self.read = jit(lambda state, data, z: steps.read(state, data, flat(z)))
+        self.centre, self.init, self.move = (
+            native.jit_once(centre),
+            native.jit_once(init),
+            jit(move),
+        )
+        self.rescale = jit(
+            lambda nuts, data, s: steps.nuts.rescale(nuts, data, tables(data, s), None)
+        )
+        self.read = jit(lambda nuts, data, state: steps.read(nuts, data, tables(data, state)))
 
     def summarise(self, runs: list["ProgramRun"], best: int) -> dict[str, Any]:
         warn_of_divergences(np.array([run.traces.get("diverging", []) for run in runs]))
@@ -66,16 +97,28 @@ class ProgramSampler:
 
 
 class ProgramRun:
+    SAVED = ("chain", "has_begun", "nuts", "priors", "means", "traces")
+
     def __init__(self, chain: Chain, sampler: ProgramSampler) -> None:
         self.chain, self.sampler, self.has_begun, self.nuts = chain, sampler, False, None
         self.key = jax.random.fold_in(chain.key, 2**31)  # no sweep has this number
         self.values, priors, self.priors = sampler.centre(self.key, sampler.data)
         for name, prior in zip(("theta", "phi"), priors, strict=True):
             start.require_priors(np.asarray(prior), name)
+        alpha, eta = map(np.asarray, priors)
+        if (alpha <= CLOSED).any():  # a token's own count would keep it in a closed topic
+            chain.draw_from(alpha * (alpha > CLOSED), chain.layout.tokens.doc)
+        elif (eta != eta[:1]).any():  # so that a seeded topic forms around its seeds
+            chain.draw_from(eta.T, chain.layout.tokens.word)
         relabel = has_free_labels(sampler.program, priors)
         self.means = Averages(sampler.program, sampler.host_data, False, relabel)
         self.latest: Beliefs = {}
         self.traces: dict[str, list[Any]] = defaultdict(list)
+
+    def prepare_for(self, saved: dict[str, Any]) -> None:
+        self.priors = Priors(*jax.device_put(saved["priors"]))
+        if saved["has_begun"]:
+            self._release()
 
     def advance(self, until: int) -> None:
         chain, sampler = self.chain, self.sampler
@@ -106,18 +149,27 @@ class ProgramRun:
         return beliefs | {"phi": (flatten(beliefs["phi"][0]), beliefs["phi"][1])}
 
     def _read(self) -> Any:
-        return jax.device_get(self.sampler.read(self.nuts, self.sampler.data, self.chain.state.z))
+        return jax.device_get(self.sampler.read(self.nuts, self.sampler.data, self.chain.state))
 
-    def _begin(self) -> None:
+    def _release(self) -> None:
         chain, sampler, self.has_begun = self.chain, self.sampler, True
         chain.assign(np.asarray(chain.state.z), sampler.empty_counts(chain.layout.zeros))
         self.nuts = sampler.init(
-            jax.random.fold_in(self.key, 2**31), sampler.data, self.values, chain.state.z
+            jax.random.fold_in(self.key, 2**31), sampler.data, self.values, chain.state
         )
+
+    def _begin(self) -> None:
+        self._release()
+        for _ in range(FIRST_MOVES if self.sampler.moves else 1):
+            self._move()
         if self.nuts is not None and not np.isfinite(self.nuts.potential_energy):
             raise InputError("the model's density is not finite at the middle of its priors")
-        for _ in range(FIRST_MOVES if sampler.moves else 1):
-            self._move()
 
     def _move(self) -> None:
-        self.nuts, self.priors = self.sampler.move(self.nuts, self.sampler.data, self.chain.state.z)
+        sampler, state = self.sampler, self.chain.state
+        made = sampler.num_adapting if self.nuts is None else int(self.nuts.i)
+        if made % RESCALE_EVERY == 0 and made < 0.7 * sampler.num_adapting:
+            self.nuts = sampler.rescale(self.nuts, sampler.data, state)
+        self.nuts, self.priors = sampler.move(self.nuts, sampler.data, state)
+        if made < sampler.num_adapting and self.nuts is not None:
+            self.nuts = tune_step_size(self.nuts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 from jax import Array
 from numpyro import handlers
@@ -14,17 +15,29 @@ from numpyro.distributions import Normal, TransformedDistribution, biject_to
 from topicplate.errors import InputError
 from topicplate.inference.programs.start import is_real
 from topicplate.inference.programs.views import Evidence
+from topicplate.models.data import Data
 
 INITIAL_SCALE = 0.03
 
 
-def normal_guide(model: Callable[[Evidence], None], data: Evidence) -> Callable[[Evidence], None]:
-    """Unlike AutoNormal it compiles with the model, and takes a minibatch's rows of local sites."""
+def own_guide(model: Any) -> Callable[[Data], None]:
+    """The guide that a model has for some of its sites, if it has one."""
+    return getattr(model, "guide", lambda _: None)
+
+
+def normal_guide(
+    model: Callable[[Evidence], None], data: Evidence, own: Callable[[Data], None]
+) -> tuple[Callable[[Evidence], None], list[str]]:
+    """Return the guide, and the sites that `own` has left to it.
+
+    Unlike AutoNormal it compiles with the model, and takes a minibatch's rows of local sites.
+    """
     sites: dict[str, Any] = {}
 
     def survey(data: Evidence) -> None:
+        guided = handlers.trace(handlers.seed(own, 0)).get_trace(data)
         for name, site in handlers.trace(handlers.seed(model, 0)).get_trace(data).items():
-            if site["type"] == "sample" and not site["is_observed"]:
+            if site["type"] == "sample" and not site["is_observed"] and name not in guided:
                 support = site["fn"].support
                 if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(support)):
                     raise InputError(
@@ -35,6 +48,7 @@ def normal_guide(model: Callable[[Evidence], None], data: Evidence) -> Callable[
     jax.eval_shape(survey, data)
 
     def guide(data: Evidence) -> None:
+        own(data)
         for name, (support, event_dim, plates) in sites.items():
             loc, log_scale = (numpyro.param(f"{name}_{part}") for part in ("loc", "log_scale"))
             local = [plate for plate in plates if plate.name == "documents"]
@@ -53,7 +67,7 @@ def normal_guide(model: Callable[[Evidence], None], data: Evidence) -> Callable[
                     name, fn if is_real(support) else TransformedDistribution(fn, transform)
                 )
 
-    return guide
+    return guide, list(sites)
 
 
 def initial_parameters(coordinates: dict[str, Array]) -> dict[str, Array]:
@@ -61,3 +75,11 @@ def initial_parameters(coordinates: dict[str, Array]) -> dict[str, Array]:
         f"{name}_log_scale": jnp.full_like(loc, jnp.log(INITIAL_SCALE))
         for name, loc in coordinates.items()
     }
+
+
+def own_parameters(model: Any, data: Evidence, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Those of the parameters that the model's own guide reads."""
+    names: list[str] = []
+    trace = handlers.trace(handlers.seed(model.guide, 0)).get_trace
+    jax.eval_shape(lambda data: names.extend(trace(data)), data)
+    return jax.tree.map(np.array, {n: parameters[n] for n in names if n in parameters})

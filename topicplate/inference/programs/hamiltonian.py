@@ -5,13 +5,22 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.flatten_util import ravel_pytree
 from numpyro.infer.hmc import HMCState, hmc
 from numpyro.infer.util import constrain_fn, potential_energy
 
 from topicplate.errors import warn
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.models.contract import RAW
+
+TARGET_ACCEPTANCE = 0.85
+PROBES, NUDGE = 12, 0.02
+# A flat stretch says little about the curvature nearby, least of all for a sparse Dirichlet, whose
+# coordinates are flat until they meet a wall.
+LEAST_MASS = {False: 0.5, True: 12.0}
 
 
 class Hamiltonian:
@@ -36,9 +45,39 @@ class Hamiltonian:
         energy, gradient = jax.value_and_grad(self.potential(*arguments))(state.z)
         return state._replace(potential_energy=energy, z_grad=gradient)
 
+    def rescale(self, state: HMCState, *arguments: Any) -> HMCState:
+        """Take the mass matrix from the curvature here, for a warm-up too short to learn it.
+
+        A coordinate's mass is the length of its row of the Hessian, estimated from the change in
+        the gradient along a few random directions.
+        """
+        position, unravel = ravel_pytree(state.z)
+        signs = jax.random.rademacher(state.rng_key, (PROBES, len(position)), position.dtype)
+        gradient = jax.grad(lambda x: self.potential(*arguments)(unravel(x)))
+        gradients = jax.lax.map(gradient, position + NUDGE * jnp.pad(signs, ((1, 0), (0, 0))))
+        mass = jnp.sqrt(jnp.mean((gradients[1:] - gradients[0]) ** 2, 0)) / NUDGE
+        least = {
+            n: jnp.full_like(x, LEAST_MASS[n.endswith(RAW.format(""))]) for n, x in state.z.items()
+        }
+        mass = jnp.nan_to_num(mass, nan=1).clip(ravel_pytree(least)[0], 1e12)
+        adapted = state.adapt_state._replace(
+            inverse_mass_matrix=1 / mass,
+            mass_matrix_sqrt=mass**0.5,
+            mass_matrix_sqrt_inv=mass**-0.5,
+        )
+        return state._replace(adapt_state=adapted)
+
     def values(self, coordinates: Any, *arguments: Any) -> dict[str, Array]:
         values = constrain_fn(self.model, arguments, {}, coordinates, return_deterministic=True)
         return {name: value for name, value in values.items() if not name.endswith(RAW.format(""))}
+
+
+def tune_step_size(state: HMCState) -> HMCState:
+    """A Robbins-Monro step. NumPyro's dual averaging restarts too late in a short warm-up."""
+    excess = np.nan_to_num(float(state.accept_prob)) - TARGET_ACCEPTANCE
+    size = np.asarray(state.adapt_state.step_size)
+    size = (size * np.exp(2 * excess / int(state.i) ** 0.6)).astype(size.dtype)
+    return state._replace(adapt_state=state.adapt_state._replace(step_size=jax.device_put(size)))
 
 
 def warn_of_divergences(diverging: Any) -> None:

@@ -13,6 +13,7 @@ from numpyro.infer.util import constrain_fn, potential_energy
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError
+from topicplate.inference.fold_in import FoldIn
 from topicplate.inference.kernels import native
 from topicplate.inference.method import Estimate, Model
 from topicplate.inference.programs import start, views
@@ -20,76 +21,146 @@ from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
 from topicplate.models import contract
+from topicplate.models.contract import Trace, Values
+from topicplate.models.data import Data
+from topicplate.models.inputs.columns import Response
+from topicplate.models.inputs.encoding import Encoding
 
 STEPS, STEP_SIZE = 400, 0.3
 
 
 class LocalFit:
-    """Finds the mode of each document's sites in log space, with any response masked.
+    """Infers each document's sites, with any response masked. Its company changes nothing.
 
-    For a Dirichlet theta that is the point which `FoldIn` iterates to. Adam treats every
-    coordinate on its own, so a document's result does not depend on the others.
+    A Dirichlet theta that is the only such site is folded in by the fast kernel, and a model's own
+    guide gives the means of its sites. Otherwise Adam finds the mode in log space, which for a
+    Dirichlet is the point that `FoldIn` iterates to.
     """
 
     def __init__(self, model: Model, estimate: Estimate) -> None:
         if estimate.obstacle:
             raise InputError(estimate.obstacle)
-        self.model, self.covariates = model, estimate.covariates
-        self.globals = {
-            "phi": estimate.chain_topic_word[estimate.best_chain],
-            **estimate.parameters,
-        }
+        self.model, self.estimate = model, estimate
+        self.encoding = Encoding.from_saved(estimate.encoding)
+        self.locals: list[str] | None = None
 
     def __call__(self, corpus: Corpus) -> np.ndarray:
-        theta = np.asarray(self._infer(corpus)[1]["theta"], np.float64)
+        theta = np.asarray(self._infer(self._data(corpus))["theta"], np.float64)
         return theta / theta.sum(1, keepdims=True)
 
     def complete(self, seen: Corpus, unseen: Corpus) -> np.ndarray:
         """Each document's log likelihood of its `unseen` tokens, given its `seen` ones."""
-        program, values = self._infer(seen)
-        likelihood = jax.jit(views.likelihood_by_document, static_argnums=0)
+        values, program = self._infer(self._data(seen)), self.program
 
         def score(corpus: Corpus) -> np.ndarray:
-            return np.asarray(likelihood(program, self._data(corpus), values), np.float64)
+            data = Evidence.of(program, self._data(corpus))
+            return np.asarray(_likelihood(program, data, values), np.float64)
 
         if program.has_z and not program.z_by_token:  # the two halves share one z
             return score(replace(seen, counts=seen.counts + unseen.counts)) - score(seen)
         return score(unseen)
 
-    def _data(self, corpus: Corpus) -> Evidence:
-        data = Evidence.of(corpus)
-        stand_ins = {name: np.zeros(len(corpus), np.int32) for name in self.covariates}
-        return replace(data, covariates=stand_ins | data.covariates)
+    def predict(self, corpus: Corpus) -> np.ndarray:
+        """The mean of the model's response, in the units of its column."""
+        values = self._infer(data := self._data(corpus))
+        if len(self.program.responses) != 1:
+            raise InputError("predict needs a model with one response, such as SupervisedLDA")
+        name = self.program.responses[0]
+        mean = np.asarray(self._predicted(data, values), np.float64)
+        for covariate, response in self.encoding.of_kind(Response).items():
+            if self.program.sites[name].observes == {contract.COVARIATE + covariate}:
+                return response.decode(mean)
+        return mean
 
-    def _infer(self, corpus: Corpus) -> tuple[Program, dict[str, Array]]:
-        data = self._data(corpus)
-        program = Program(self.model, data, masked=True)
-        for name in program.needed_covariates - set(corpus.metadata.columns):
+    def _data(self, corpus: Corpus) -> Data:
+        data = Data.from_cells(corpus, self.encoding)
+        absent = {n for n in self.estimate.covariates if n not in data.covariates}
+        stand_ins = {name: np.zeros(len(corpus), np.int32) for name in absent}
+        data = replace(data, covariates=stand_ins | data.covariates)
+        if self.locals is None:
+            self._read_program(data)
+        self.program.check_covariates(data, masked=True)
+        for name in self.program.needed_covariates & absent:
             raise InputError(f"the model needs the covariate {name!r}, which the documents lack")
-        local = [name for name in program.latents if "documents" in program.sites[name].plates]
+        return data
 
-        def optimise(data: Evidence, fixed: dict[str, Any]) -> dict[str, Array]:
-            def view() -> None:
-                handlers.block(
-                    contract.fix(views.sum_over_z, fixed), hide=[*fixed, *program.responses]
-                )(program, data)
-
-            model = in_log_space(view, squeeze=False)
-            centre = program.unobserved(start.central_trace(program, data, None, fixed))
-            adam = numpyro.optim.Adam(lambda step: STEP_SIZE * (1 - step / STEPS) ** 2, b2=0.9)
-
-            def step(_: Array, state: Any) -> Any:
-                gradient = jax.grad(potential_energy, 3)(model, (), {}, adam.get_params(state))
-                return adam.update(gradient, state)
-
-            first = adam.init(start.unconstrain(program, data, centre, local, squeeze=False))
-            found = adam.get_params(lax.fori_loop(0, STEPS, step, first))
-            values = fixed | constrain_fn(model, (), {}, found, return_deterministic=True)
-            return program.unobserved(contract.fix(program.upstream, values)(data))
-
-        fixed = {
+    def _read_program(self, data: Data) -> None:
+        self.program = program = Program(self.model, data, masked=True)
+        self.locals = [n for n in program.latents if "documents" in program.sites[n].plates]
+        saved = {"phi": self.estimate.chain_topic_word[self.estimate.best_chain]}
+        self.fixed = {
             name: jax.tree.map(jnp.asarray, value)
-            for name, value in self.globals.items()
+            for name, value in (saved | self.estimate.parameters).items()
             if name in program.sites and program.sites[name].kind != "deterministic"
         }
-        return program, native.jit()(optimise)(data, fixed)
+        # Compiled steps are kept, so a later call with documents of the same sizes reuses them.
+        self._optimised, self._guided = native.jit()(self._optimise), jax.jit(self._guide)
+        self._prior, self._completed = jax.jit(self._alpha), jax.jit(self._complete)
+        self._predicted = jax.jit(self._response_mean)
+
+    def _infer(self, data: Data) -> Values:
+        program, others = self.program, self.program.children("theta") - {"z"}
+        is_plain = program.uses_theta and others <= set(program.responses)
+        if self.estimate.guide_parameters:
+            found = self._guided(data, self.estimate.guide_parameters)
+            if set(self.locals or ()) <= found.keys():
+                return self._completed(data, found | self.fixed)
+        if self.locals == ["theta"] and program.sites["theta"].is_dirichlet and is_plain:
+            if "topics" not in vars(self):
+                self.topics = self._word_table(data)
+            alpha = np.asarray(self._prior(data, self.fixed), np.float64)
+            theta = self.topics.proportions(views.count_table(program, data), alpha)
+            return self.fixed | {"theta": theta}
+        found = self._optimised(Evidence.of(program, data), self.fixed) if self.locals else {}
+        return self._completed(data, self.fixed | found)
+
+    def _word_table(self, data: Data) -> FoldIn:
+        def read(data: Data, fixed: Values) -> Array:
+            values = self.program.values(start.central_trace(self.program, data, None, fixed))
+            return self.program.word_weights(data, values)
+
+        table = np.asarray(jax.jit(read)(data, self.fixed), np.float64)
+        return FoldIn(Estimate(chain_topic_word=table[None], best_chain=0, doc_topic=table[:0]))
+
+    def _alpha(self, data: Data, fixed: Values) -> Array:
+        trace = start.central_trace(self.program, data, None, fixed)
+        return contract.concentration_of(trace["theta"])
+
+    def _run(self, data: Data, values: Values) -> Trace:
+        return contract.fix(self.program.upstream, values)(data)
+
+    def _complete(self, data: Data, values: Values) -> Values:
+        return self.program.unobserved(self._run(data, values))
+
+    def _response_mean(self, data: Data, values: Values) -> Array:
+        return self._run(data, values)[self.program.responses[0]]["fn"].mean
+
+    def _guide(self, data: Data, parameters: Values) -> Values:
+        def mean(site: dict[str, Any]) -> Any:
+            return site["fn"].mean if site["type"] == "sample" else parameters.get(site["name"])
+
+        guide = handlers.substitute(self.model.guide, substitute_fn=mean)  # type: ignore[attr-defined]
+        trace = handlers.trace(guide).get_trace(data)
+        return {name: site["value"] for name, site in trace.items() if site["type"] == "sample"}
+
+    def _optimise(self, data: Evidence, fixed: Values) -> Values:
+        program = self.program
+
+        def view() -> None:
+            hidden = [*fixed, *program.responses]
+            handlers.block(contract.fix(views.sum_over_z, fixed), hide=hidden)(program, data)
+
+        model = in_log_space(view, squeeze=False)
+        centre = program.unobserved(start.central_trace(program, data, None, fixed))
+        adam = numpyro.optim.Adam(lambda step: STEP_SIZE * (1 - step / STEPS) ** 2, b2=0.9)
+
+        def step(_: Array, state: Any) -> Any:
+            gradient = jax.grad(potential_energy, 3)(model, (), {}, adam.get_params(state))
+            return adam.update(gradient, state)
+
+        first = adam.init(start.unconstrain(program, data, centre, self.locals or (), False))
+        found = adam.get_params(lax.fori_loop(0, STEPS, step, first))
+        return constrain_fn(model, (), {}, found, return_deterministic=True)
+
+
+_likelihood = jax.jit(views.likelihood_by_document, static_argnums=0)

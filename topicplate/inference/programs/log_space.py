@@ -15,8 +15,10 @@ from jax.scipy.special import gammaln
 from numpyro import handlers
 from numpyro.distributions import Distribution, Independent, Normal, constraints, kl_divergence
 
+from topicplate.models.concentration import CLOSED
 from topicplate.models.contract import LOG, RAW, concentration_of, is_dirichlet
 
+LIFT = 10.0
 FLOOR = 1e-30  # for a probability, so that a program may take its logarithm
 
 
@@ -25,14 +27,17 @@ class LogGamma(Distribution):
 
     Below zero log g has a tail of scale 1/α, and above it a cliff: no step size suits both.
     Given a `stretch` of 1/α - 1, t = log g is squeezed on the left so that the tail has scale one.
+    The total Σ g, which the softmax ignores, is then also given `LIFT` more shape. Left to wander,
+    it would carry well-determined entries in and out of the squeezed part.
     """
 
     arg_constraints: ClassVar[dict[str, Any]] = {}
-    pytree_data_fields = ("concentration", "stretch")
+    pytree_data_fields = ("concentration", "stretch", "is_closed")
     support = constraints.real_vector
 
     def __init__(self, concentration: Array, batch_shape: tuple[int, ...], squeeze: bool) -> None:
-        self.concentration = jnp.asarray(concentration, float)
+        self.is_closed = jnp.asarray(concentration) <= CLOSED  # such an entry is left unused
+        self.concentration = jnp.where(self.is_closed, 1, jnp.asarray(concentration, float))
         self.stretch = jnp.maximum(1 / self.concentration - 1, 0) if squeeze else None
         super().__init__(batch_shape, self.concentration.shape[-1:], validate_args=False)
 
@@ -52,12 +57,28 @@ class LogGamma(Distribution):
 
         return lax.fori_loop(0, 25, newton, jnp.maximum(log_gamma, log_gamma / (1 + self.stretch)))
 
+    @property
+    def total_shape(self) -> Array:
+        """Σ g over the open entries is a gamma variable of this shape."""
+        mass = (self.concentration * ~self.is_closed).sum(-1)
+        return jnp.broadcast_to(mass + (0 if self.stretch is None else LIFT), self.batch_shape)
+
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         u, alpha = self.log_gamma(value), self.concentration
-        return jnp.sum(alpha * u - jnp.exp(u) - gammaln(alpha) + jnp.log(self.slope(value)), -1)
+        plain = jnp.sum(alpha * u - jnp.exp(u) - gammaln(alpha) + jnp.log(self.slope(value)), -1)
+        if self.stretch is None:
+            return plain
+        mass = (alpha * ~self.is_closed).sum(-1)
+        return plain + LIFT * self._log_total(u) + gammaln(mass) - gammaln(mass + LIFT)
 
     def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
-        return self.inverse(jax.random.loggamma(key, self.concentration, self.shape(sample_shape)))
+        keys = jax.random.split(key)
+        u = jax.random.loggamma(keys[0], self.concentration, self.shape(sample_shape))
+        shift = jax.random.loggamma(keys[1], self.total_shape, u.shape[:-1]) - self._log_total(u)
+        return self.inverse(jnp.where(self.is_closed, u, u + shift[..., None]))
+
+    def _log_total(self, log_gammas: Array) -> Array:
+        return jax.nn.logsumexp(jnp.where(self.is_closed, -1e30, log_gammas), -1)
 
 
 def _kl_from_normal(q: Independent, p: LogGamma) -> Array:
@@ -76,7 +97,8 @@ def in_log_space(view: Callable[..., Any], squeeze: bool = True) -> Callable[...
 
     def softmax_of_log_gammas(name: str, fn: Distribution, _: None) -> tuple[None, Array]:
         raw = LogGamma(concentration_of({"fn": fn}), fn.batch_shape, squeeze)
-        log_x = jax.nn.log_softmax(raw.log_gamma(numpyro.sample(RAW.format(name), raw)))
+        log_gammas = raw.log_gamma(numpyro.sample(RAW.format(name), raw))
+        log_x = jax.nn.log_softmax(jnp.where(raw.is_closed, -1e30, log_gammas))
         return None, jnp.maximum(jnp.exp(numpyro.deterministic(LOG.format(name), log_x)), FLOOR)
 
     def choose(site: dict[str, Any]) -> Any:

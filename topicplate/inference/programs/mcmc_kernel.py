@@ -15,6 +15,7 @@ from topicplate.inference.programs import start, views
 from topicplate.inference.programs.alternation import Alternation
 from topicplate.inference.programs.program import Program
 from topicplate.models.data import Data
+from topicplate.models.distributions import IndexedCategorical
 
 
 class GibbsState(NamedTuple):
@@ -25,7 +26,7 @@ class GibbsState(NamedTuple):
 
 
 class GibbsKernel(MCMCKernel):
-    """`MCMC(GibbsKernel(model), ...).run(key, Data.from_corpus(corpus))`.
+    """`MCMC(GibbsKernel(model), ...).run(key, Data.from_corpus(corpus, model))`.
 
     A step is one sweep of z, a NUTS move of the sites upstream, and a draw of theta and phi.
     MCMC keeps every draw of every site, so this is for small corpora. Unset priors take their
@@ -49,10 +50,10 @@ class GibbsKernel(MCMCKernel):
         def init_chain(key: Array, given: Any) -> GibbsState:
             keys, given = jax.random.split(key, 4), given or {}
             values = program.values(start.central_trace(program, data, keys[0], given))
-            z = given.get(
-                "z", jax.random.randint(keys[1], (data.num_tokens,), 0, program.num_topics)
-            )
-            return self._state(self.steps.init(keys[2], data, values, z), data, z, keys[3])
+            prior = IndexedCategorical(program.doc_weights(data, values), data.doc)
+            z = given.get("z", prior.sample(keys[1]))
+            nuts = self.steps.init(keys[2], data, values, views.count(program, data, z))
+            return self._state(nuts, data, z, keys[3])
 
         return jax.jit(_over_chains(init_chain, rng_key))(rng_key, init_params)
 
@@ -80,7 +81,7 @@ class GibbsKernel(MCMCKernel):
 def _data(model_args: Any, model_kwargs: Any) -> Data:
     data = next(iter([*model_args, *(model_kwargs or {}).values()]), None)
     if not isinstance(data, Data) or data.word is None or data.weight is not None:
-        raise InputError("run the chain on tokens: mcmc.run(key, Data.from_corpus(corpus))")
+        raise InputError("run the chain on tokens: mcmc.run(key, Data.from_corpus(corpus, model))")
     return data
 
 

@@ -1,12 +1,13 @@
 """Random minibatches of documents, and the scaling that makes them unbiased."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpyro.primitives import Messenger
 
-from topicplate.corpus.corpus import Corpus
 from topicplate.inference.kernels.expected_counts import BLOCK_CELLS, blocks_needed, pack
 from topicplate.inference.programs.views import Evidence
 
@@ -14,17 +15,17 @@ DOC_SEGMENT, WORD_SEGMENT = 16, 4
 
 
 def minibatches(
-    corpus: Corpus, whole: Evidence, size: int, rng: np.random.Generator
+    counts: sp.csr_array, whole: Evidence, size: int, rng: np.random.Generator
 ) -> Iterator[Evidence]:
     """Endless batches of `size` documents, padded to the largest possible so they compile once."""
-    counts, num_words = corpus.counts, len(corpus.vocabulary)
+    num_documents, num_words = counts.shape
     longest = np.sort(np.diff(counts.indptr))[-size:]
     word_cells = longest.sum() + (WORD_SEGMENT - 1) * min(num_words, longest.sum())
     capacities = blocks_needed(longest, DOC_SEGMENT), int(word_cells // BLOCK_CELLS) + 1
     queue = np.zeros(0, np.int32)
     while True:
         if len(queue) < size:  # what is left over is dropped, so that no document comes twice
-            queue = rng.permutation(len(corpus)).astype(np.int32)
+            queue = rng.permutation(num_documents).astype(np.int32)
         rows, queue = queue[:size], queue[size:]
         tables = counts[rows], counts[rows].T.tocsr()
         by_doc, by_word = (
@@ -38,8 +39,16 @@ def minibatches(
         real = np.where(weight > 0, np.arange(len(weight)), 0)
         doc, word = np.repeat(by_doc.row, DOC_SEGMENT)[real], np.ravel(by_doc.column)[real]
         columns = {name: column[rows] for name, column in whole.covariates.items()}
-        yield Evidence(
-            size, num_words, doc, word, columns, weight, whole.unit, by_doc, by_word, rows
+        yield replace(
+            whole,
+            num_documents=size,
+            doc=doc,
+            word=word % whole.vocabulary_size,  # the counts' columns may be those of groups
+            covariates=columns,
+            weight=weight,
+            by_doc=by_doc,
+            by_word=by_word,
+            rows=rows,
         )
 
 

@@ -15,8 +15,9 @@ from numpyro.infer.hmc import HMCState
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_integer, require_number, warn
+from topicplate.inference.job import Job, require_same_draws
 from topicplate.inference.kernels import native
-from topicplate.inference.method import Estimate, Model, Report, threads
+from topicplate.inference.method import Estimate, Model, threads
 from topicplate.inference.programs import start, views
 from topicplate.inference.programs.averages import (
     Averages,
@@ -60,9 +61,9 @@ class NUTS:
         if self.max_tree_depth is not None:
             require_integer("max_tree_depth", self.max_tree_depth, 1)
 
-    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
-        data = Evidence.of(corpus)
-        program = views.continuous_program(self, model, data)
+    def run(self, model: Model, corpus: Corpus, job: Job) -> Estimate:
+        job.require_one_device("NUTS")
+        program, data = views.continuous_program(self, model, corpus)
         program.require_no_params("NUTS")
         copies = self.keep_draws * 4 * self.num_samples // self.thinning
         views.require_capacity(program, data, self.num_chains * (60 + copies))
@@ -76,7 +77,7 @@ class NUTS:
         init = native.jit()(partial(_init, program, nuts))
         step, read = native.jit()(nuts.step), native.jit()(nuts.values)
         on_device, states, chains = jax.device_put(data), [], []
-        for rng in np.random.default_rng(seed).spawn(self.num_chains):
+        for rng in np.random.default_rng(job.seed).spawn(self.num_chains):
             values, pseudo_counts = start.warm_values(program, data, corpus.counts, rng)
             state, priors = init(native.random_key(rng), values, pseudo_counts, on_device)
             if not np.isfinite(state.potential_energy):
@@ -89,13 +90,18 @@ class NUTS:
         end = self.num_warmup + self.num_samples
 
         kept = [*range(self.num_warmup + self.thinning, end, self.thinning), end]
-        tracker, diverging = Tracker(self.num_chains, seed), [False] * self.num_chains
+        tracker, diverging = Tracker(self.num_chains, job.seed), [False] * self.num_chains
 
         def advance(state: HMCState) -> HMCState:
             return jax.block_until_ready(step(state, on_device))
 
-        with threads() as pool:
-            for done in range(1, end + 1):
+        with (
+            threads() as pool,
+            job.stage((0, states, diverging, chains, tracker, records)) as stage,
+        ):
+            done, states, diverging, *_ = stage.state
+            require_same_draws(done, len(tracker.records[0]), kept)
+            while (done := done + 1) <= end:
                 states = list(pool.map(advance, states))
                 if done > self.num_warmup:  # a divergence between two kept draws counts too
                     diverging = [
@@ -103,14 +109,15 @@ class NUTS:
                     ]
                 if done in kept:
                     draws = [jax.device_get(read(state.z, on_device)) for state in states]
-                    if done == kept[0]:
+                    if not tracker.columns:
                         tracker.follow([flatten(draw["phi"]) for draw in draws])
                     for chain, (averages, draw) in enumerate(zip(chains, draws, strict=True)):
                         averages.track(tracker, chain, averages.add(draw))
                     records["log_density"].append([-float(s.potential_energy) for s in states])
                     records["diverging"].append(diverging)
                     diverging = [False] * self.num_chains
-                report(done, end)
+                stage.reach((done, states, diverging, chains, tracker, records))
+                job.report(done, end)
         traces = {name: np.transpose(values) for name, values in records.items()}
         best = int(traces["log_density"].mean(1).argmax())
         fields = summarise_chains(program, data, chains, best)

@@ -1,6 +1,7 @@
 """Numerical checks of what a program's dependencies suggest, at one random point."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -12,6 +13,7 @@ from numpyro import handlers
 from numpyro.distributions import biject_to
 
 from topicplate.errors import InputError
+from topicplate.inference.kernels import native
 from topicplate.models import contract
 from topicplate.models.contract import Trace, Values
 from topicplate.models.data import Data
@@ -37,7 +39,7 @@ def probe(program: "Program", sample: Data) -> Findings:
             "weights": _weights(program, sample, values, z, trace),
         }
 
-    error, findings = jax.jit(checkify.checkify(examine, checkify.index_checks))(sample)
+    error, findings = native.jit_once(checkify.checkify(examine, checkify.index_checks))(sample)
     if message := error.get():  # JAX would clamp the index, and go on
         raise InputError(f"the model indexes past the end of an array; count from 0: {message}")
     return jax.device_get(findings)
@@ -52,7 +54,9 @@ def _random_point(program: "Program", sample: Data, z: Array, rng: np.random.Gen
         shape = (
             described.shape if described.is_dirichlet else transform.inverse_shape(described.shape)
         )
-        spread = jax.random.uniform(jax.random.key(rng.integers(2**31)), shape, minval=-1)
+        # A table of a prime length, repeated, compiles far sooner than a generator would.
+        table = jnp.asarray(rng.uniform(-1, 1, 1009))
+        spread = jnp.resize(table, shape)
         # A widely spread simplex shows up even a small addition to it.
         return jax.nn.softmax(5 * spread) if described.is_dirichlet else transform(spread)
 
@@ -81,8 +85,8 @@ def _token_by_token(
             program, program.run(single, values, z[token] if program.z_by_token else z)
         )
 
-    each = jax.lax.map(
-        lambda t: {n: alone(t)[n][0] for n in program.on_tokens}, jnp.arange(sample.num_tokens)
+    each = jax.vmap(lambda t: {n: alone(t)[n][0] for n in program.on_tokens})(
+        jnp.arange(sample.num_tokens)
     )
     return {
         name: _close(value, densities[name]) for name, value in (alone(jnp.array(0)) | each).items()
@@ -101,9 +105,7 @@ def _by_document(
     rows = rng.permutation(sample.num_documents)[: sample.num_documents // 2 + 1]
     place = jnp.full(sample.num_documents, -1).at[rows].set(np.arange(len(rows)))[sample.doc]
     covariates = {name: column[rows] for name, column in sample.covariates.items()}
-    fewer = Data(
-        len(rows), sample.vocabulary_size, place.clip(0), sample.word, covariates, None, sample.unit
-    )
+    fewer = replace(sample, num_documents=len(rows), doc=place.clip(0), covariates=covariates)
 
     def cut(name: str, value: Any) -> Any:
         site = program.sites[name]
@@ -127,12 +129,13 @@ def _weights(
 ) -> dict[str, Array]:
     """Is a token's probability a product of weights, and are they theta and phi themselves?"""
     reads_document = program.sources("w") & {contract.DOC, *program.on_tokens} - {"z"}
-    if not program.z_by_token or reads_document:
+    if not program.z_by_token or (reads_document and not program.is_grouped):
         return {}
     if not all(hasattr(contract.unexpanded(trace[name]["fn"]), "probs") for name in "zw"):
         return {}
     theta, phi = program.doc_weights(sample, values), program.word_weights(sample, values)
-    product = jnp.log(theta[sample.doc, z]) + jnp.log(phi[z, sample.word])
+    first = program.groups(sample)[sample.doc] * sample.vocabulary_size if program.is_grouped else 0
+    product = jnp.log(theta[sample.doc, z]) + jnp.log(phi[z, first + sample.word])
     return {
         "product": _close(program.token_log_probs(sample, values, z).clip(-80), product.clip(-80)),
         "theta": _close(theta, values["theta"], rtol=1e-5, atol=0),

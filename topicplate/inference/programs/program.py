@@ -8,16 +8,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro import handlers
+from numpyro.ops.provenance import eval_provenance
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_memory
 from topicplate.inference.method import Model
 from topicplate.inference.programs.probe import Findings, probe
 from topicplate.models import contract
 from topicplate.models.contract import COVARIATE, Trace, Values
 from topicplate.models.data import Data
+from topicplate.models.distributions import IndexedCategorical
 from topicplate.models.lda import LDA
 
 SAMPLE_TOKENS = 61
+PROBE_COPIES = 8  # of each site, while the program is tried
 
 
 class Program:
@@ -28,6 +31,8 @@ class Program:
         self.model = model
         sample = _some_tokens(data) if isinstance(data, Data) else data
         self.sites = contract.checked_sites(model, sample)
+        size = 4 * PROBE_COPIES * sum(site.size for site in self.sites.values())
+        require_memory("this program", size, "use fewer topics or words")
         self.latents = [n for n, site in self.sites.items() if site.is_latent and n != "z"]
         self.on_tokens = [
             n for n, site in self.sites.items() if site.kind == "sample" and "tokens" in site.plates
@@ -44,11 +49,15 @@ class Program:
             raise InputError(f"z cannot be summed out: it feeds site {strays[0]!r}, not a token's")
         # Whether a token's probability is (its document's weights) · (its word's weights).
         self.factorises, self.collapsible = False, frozenset[str]()
+        # If so, whether each document reads one of several tables of topics, as phi[group, z].
+        self.is_grouped = isinstance(data, Data) and self._finds_groups(sample)
+        self.uses_theta = False  # as it stands, for the document's weights
         self.tied: list[str] = []  # sites that change with the documents' number or order
         self.needed_covariates: set[str] = set()
         if isinstance(data, Data):
             findings = probe(self, sample)
-            self._check_covariates(data, masked, findings["defined"])
+            self.is_defined = findings["defined"]
+            self.check_covariates(data, masked)
             self._adopt(findings)
 
     def sources(self, name: str) -> frozenset[str]:
@@ -121,19 +130,45 @@ class Program:
         return jnp.broadcast_to(weights, (data.num_documents, self.num_topics))
 
     def word_weights(self, data: Data, values: Values) -> Array:
-        """(K, V): the distribution of w given each topic."""
+        """(K, V): the distribution of w given each topic. Groups lie side by side, (K, G V)."""
         topics = jnp.arange(self.num_topics)
-        weights = contract.unexpanded(
-            self.run(data.with_tokens(0 * topics), values, topics)["w"]["fn"]
-        ).probs
-        return jnp.broadcast_to(weights, (self.num_topics, data.vocabulary_size))
+        fn = contract.unexpanded(self.run(data.with_tokens(0 * topics), values, topics)["w"]["fn"])
+        if self.is_grouped:
+            return jnp.moveaxis(fn.table, 1, 0).reshape(self.num_topics, -1)
+        return jnp.broadcast_to(fn.probs, (self.num_topics, data.vocabulary_size))
+
+    def groups(self, data: Data) -> Array:
+        """The table of topics that each document reads."""
+        each = data.with_tokens(jnp.arange(data.num_documents))
+        fn = contract.unexpanded(contract.run(self.model, each, {}, jax.random.key(0))["w"]["fn"])
+        return fn.index[0] % len(fn.table)
+
+    def _finds_groups(self, sample: Data) -> bool:
+        """Whether w looks up phi itself, by a first index that no site can change."""
+        if len(self.sites["phi"].shape) != 3 or not self.z_by_token:
+            return False
+
+        def first_index(**values: Any) -> Any:
+            trace = contract.run(self.model, sample, values)
+            fn = contract.unexpanded(trace["w"]["fn"])
+            is_lookup = isinstance(fn, IndexedCategorical) and fn.table is trace["phi"]["value"]
+            return fn.index[0] if is_lookup else values["z"]
+
+        shapes = jax.eval_shape(
+            lambda: {
+                name: site["value"]
+                for name, site in contract.run(self.model, sample, {}, jax.random.key(0)).items()
+                if site["type"] != "deterministic"
+            }
+        )
+        return not eval_provenance(first_index, **shapes)
 
     def as_lda(self, data: Data) -> LDA | None:
         """The built-in model that this one is, if it is plain LDA however it was typed."""
         others = {n for n, site in self.sites.items() if site.kind != "deterministic"}
         if len(self.collapsible) < 2 or others != {"theta", "phi", "z", "w"}:
             return None
-        if self.sources("theta") or self.sources("phi"):
+        if self.sources("theta") or self.sources("phi") or data.encoding.inputs:
             return None
 
         @jax.jit
@@ -158,7 +193,7 @@ class Program:
                     "and read it from data.covariates, with no summary over documents"
                 )
 
-    def _check_covariates(self, data: Data, masked: bool, is_defined: dict[str, Any]) -> None:
+    def check_covariates(self, data: Data, masked: bool) -> None:
         for name in self.sites:
             if masked and name in self.responses:
                 continue
@@ -166,10 +201,10 @@ class Program:
                 s.removeprefix(COVARIATE) for s in self.sources(name) if s.startswith(COVARIATE)
             }
             self.needed_covariates |= read
-            if name in self.responses and is_defined[name]:  # it masks what is missing
+            if name in self.responses and self.is_defined[name]:  # it masks what is missing
                 continue
             for column in sorted(read):
-                if (missing := np.flatnonzero(~np.isfinite(data.covariates[column]))).size:
+                if (missing := np.nonzero(~np.isfinite(data.covariates[column]))[0]).size:
                     raise InputError(
                         f"covariate {column!r} is missing or infinite in row {missing[0]}"
                     )
@@ -179,6 +214,8 @@ class Program:
             raise InputError(f"site {name!r} depends on the other tokens or on their number")
         self.tied = [name for name, holds in findings["by document"].items() if not holds]
         self.factorises = bool(findings["weights"].get("product"))
+        self.is_grouped &= self.factorises
+        self.uses_theta = self.factorises and bool(findings["weights"]["theta"])
         self.collapsible = frozenset(
             name
             for name, child in (("theta", "z"), ("phi", "w"))

@@ -1,6 +1,7 @@
 """Starting points, and the way from a program's values to the coordinates that samplers move in."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,14 +14,14 @@ from numpyro.distributions import biject_to, constraints
 
 from topicplate.errors import InputError
 from topicplate.inference.kernels import native
+from topicplate.inference.mean_field import smoothed_step
 from topicplate.inference.method import threads
 from topicplate.inference.programs.log_space import FLOOR, LogGamma
 from topicplate.inference.programs.program import Program
 from topicplate.inference.starts import random_start
 from topicplate.inference.table import Table
-from topicplate.inference.variational import smoothed_step
 from topicplate.models import contract
-from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA
+from topicplate.models.concentration import CLOSED, DEFAULT_ALPHA, DEFAULT_ETA, SMALLEST
 from topicplate.models.contract import RAW, Trace, Values
 from topicplate.models.data import Data
 
@@ -42,7 +43,7 @@ def central_trace(program: Program, data: Data, key: Array | None, given: Values
             prior = contract.concentration_of(site)
             return jnp.broadcast_to(prior / prior.sum(-1, keepdims=True), fn.shape())
         transform = biject_to(fn.support)
-        if key is None:
+        if key is None or fn.support in (constraints.corr_cholesky, constraints.corr_matrix):
             return transform(jnp.zeros(transform.inverse_shape(fn.shape())))
         own = jax.random.fold_in(key, program.latents.index(name))
         if is_real(fn.support):  # a coefficient that is large by chance can overflow
@@ -73,12 +74,12 @@ def smoothing_priors(program: Program, trace: Trace) -> tuple[Array, Array]:
 def warm_values(
     program: Program, data: Data, counts: sp.csr_array, rng: np.random.Generator
 ) -> tuple[dict[str, Array], dict[str, np.ndarray]]:
-    """Values whose Dirichlet theta and phi come from smoothed EM; and those two's pseudo-counts.
+    """Values whose theta and phi come from smoothed EM; and the pseudo-counts of Dirichlet ones.
 
     A gradient method takes thousands of steps to find topics that EM finds in a second.
     """
 
-    @jax.jit
+    @native.jit_once
     def centre(data: Data, key: Array) -> tuple[dict[str, Array], Array, Array]:
         trace = central_trace(program, data, key, {})
         alpha, eta = smoothing_priors(program, trace)
@@ -89,19 +90,34 @@ def warm_values(
     require_priors(np.asarray(alpha)[:, : program.num_topics], "theta")
     require_priors(np.asarray(eta)[:, : program.num_topics], "phi")
     gamma, lambda_ = map(native.pad_topics, random_start(counts, program.num_topics, rng))
+    gamma *= alpha > CLOSED
     with threads() as pool:
         cells = Table(counts, pool)
         for _ in range(WARM_ITERATIONS):
             gamma, lambda_ = smoothed_step(cells, gamma, lambda_, alpha, eta)
     by_doc, by_word = (np.asarray(table)[:, : program.num_topics] for table in (gamma, lambda_))
+    tables = {"theta": by_doc, "phi": by_word.T}
     pseudo_counts = {
         name: np.broadcast_to(table, program.sites[name].shape)
-        for name, table in (("theta", by_doc), ("phi", by_word.T))
+        for name, table in tables.items()
         if program.sites[name].is_dirichlet
     }
-    for name, table in pseudo_counts.items():
-        values[name] = table / table.sum(-1, keepdims=True)
-    return values, pseudo_counts
+    return values | native.jit_once(partial(from_pseudo_counts, program))(tables), pseudo_counts
+
+
+def from_pseudo_counts(program: Program, tables: Values) -> dict[str, Array]:
+    """Starts for a Dirichlet theta or phi, and for a site that is declared their logits."""
+    starts = {}
+    for name in program.latents:
+        site = program.sites[name]
+        if site.logits_of:
+            logits = jnp.log(tables[site.logits_of].clip(SMALLEST))
+            starts[name] = logits - logits.mean(-1, keepdims=True)
+        elif name in tables and site.is_dirichlet:
+            starts[name] = jnp.broadcast_to(
+                tables[name] / tables[name].sum(-1, keepdims=True), site.shape
+            )
+    return starts
 
 
 def require_priors(concentration: np.ndarray, name: str) -> None:
@@ -130,14 +146,19 @@ def unconstrain(
             coordinates[name] = biject_to(site["fn"].support).inv(site["value"])
             continue
         raw = LogGamma(contract.concentration_of(site), site["fn"].batch_shape, squeeze)
-        mass = jnp.broadcast_to(raw.concentration.sum(-1), raw.batch_shape)
+        mass = raw.total_shape
         log_total = (
             jnp.log(mass)
             if key is None
             else jax.random.loggamma(jax.random.fold_in(key, number), mass)
         )
         log_x = jnp.log(jnp.maximum(site["value"], FLOOR))
-        coordinates[RAW.format(name)] = raw.inverse(log_x + log_total[..., None])
+        unused = 0.0  # or else a draw of log Gamma(1), which is minus a Gumbel variable
+        if key is not None:
+            unused = -jax.random.gumbel(jax.random.fold_in(key, len(names) + number), log_x.shape)  # type: ignore[assignment]
+        coordinates[RAW.format(name)] = raw.inverse(
+            jnp.where(raw.is_closed, unused, log_x + log_total[..., None])
+        )
     return coordinates
 
 

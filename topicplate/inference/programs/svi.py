@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import jax
@@ -19,20 +19,28 @@ from numpyro.infer.autoguide import AutoGuide
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_integer, require_number
 from topicplate.inference.ascent import Ascent, check_stopping_rule, summarise
+from topicplate.inference.job import Job, require_unfinished
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import likelihood_and_gradient
-from topicplate.inference.method import Estimate, Model, Report, Tick, counter
+from topicplate.inference.method import Estimate, Model
 from topicplate.inference.programs import start, views
 from topicplate.inference.programs.averages import Averages, summarise_chains
-from topicplate.inference.programs.guide import initial_parameters, normal_guide
+from topicplate.inference.programs.guide import (
+    initial_parameters,
+    normal_guide,
+    own_guide,
+    own_parameters,
+)
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.minibatch import minibatches, scale_documents
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
+from topicplate.inference.table import over_devices
 from topicplate.models import contract
 from topicplate.models.contract import Trace
 
 WINDOW = 50  # steps whose ELBO is averaged for the stopping rule, or three passes if that is more
+AMORTISED_BATCH = 256
 FEWEST_WINDOWS = 6  # global sites are still moving when the ELBO of the tokens has settled
 
 
@@ -64,34 +72,51 @@ class SVI:
             if self._is_automatic():
                 raise InputError("an AutoGuide cannot tell minibatches apart; leave batch_size out")
 
-    def run(self, model: Model, corpus: Corpus, seed: int, report: Report) -> Estimate:
-        data = Evidence.of(corpus)
-        program = views.continuous_program(self, model, data)
+    def run(self, model: Model, corpus: Corpus, job: Job) -> Estimate:
+        job.require_one_process("SVI")
+        program, data = views.continuous_program(self, model, corpus)
         views.require_capacity(program, data, 30 + self.keep_draws * 4 * self.num_samples)
-        size = min(self.batch_size or len(corpus), len(corpus))
+        is_amortised = self.guide is None and hasattr(model, "guide")
+        size = min(
+            self.batch_size or (AMORTISED_BATCH if is_amortised else len(corpus)), len(corpus)
+        )
         if size < len(corpus):
             program.require_independent_documents("a minibatch", allow_unplated=False)
-        tick, whole, ascents, chains = counter(report), jax.device_put(data), [], []
+        whole, ascents, chains = jax.device_put(data), [], []
+        shared = whole
+        if job.devices.count > 1:
+            if size < len(corpus) or not program.factorises:
+                job.require_one_device(
+                    "SVI on minibatches, or on words that are no mixture of topics,"
+                )
+            shared = replace(
+                whole, sharded=over_devices(views.count_table(program, data), job.devices)
+            )
         # NumPyro's checks reject float32 simplexes of real size.
         with numpyro.validation_enabled(False), warnings.catch_warnings():
             warnings.filterwarnings(
                 "ignore", "Failed to verify mean field"
             )  # ours is, in any order
-            for rng in np.random.default_rng(seed).spawn(self.num_restarts):
+            for rng in np.random.default_rng(job.seed).spawn(self.num_restarts):
                 view, guide, first = self._view_and_guide(program, corpus, whole, rng)
-                is_whole = size == len(corpus)
-                batches = repeat(whole) if is_whole else minibatches(corpus, data, size, rng)
+                batches: Iterator[Evidence] = repeat(shared)
+                if size < len(corpus):
+                    batches = minibatches(views.count_table(program, data), data, size, rng)
                 svi = self._optimiser(view, guide, len(corpus) / size)
                 state = _init(svi, rng, next(batches), first)
                 window = max(WINDOW, 3 * len(corpus) // size)
-                ascents.append(self._optimise(svi, state, batches, window, data.weight.sum(), tick))
+                ascents.append(self._optimise(svi, state, batches, window, data.weight.sum(), job))
                 state = ascents[-1].state
                 draw = native.jit()(partial(_draw, program, view, guide))
                 chains.append(Averages(program, data, self.keep_draws, relabel=False))
                 for key in jax.random.split(state.rng_key, self.num_samples):
                     chains[-1].add(*jax.device_get(draw(key, svi.get_params(state), whole)))
         summary = summarise(ascents, "elbo", self.tol, WINDOW)
-        return Estimate(**summarise_chains(program, data, chains, summary["best_chain"]), **summary)
+        fields = summarise_chains(program, data, chains, summary["best_chain"])
+        if is_amortised:
+            found = svi.get_params(ascents[summary["best_chain"]].state)
+            fields["guide_parameters"] = own_parameters(model, whole, found)
+        return Estimate(**fields, **summary)
 
     def _view_and_guide(
         self, program: Program, corpus: Corpus, data: Evidence, rng: np.random.Generator
@@ -105,7 +130,8 @@ class SVI:
         unconstrain = partial(start.unconstrain, program, names=program.latents, squeeze=False)
         coordinates = jax.jit(unconstrain)(data, values)
         if self.guide is None:
-            return view, normal_guide(view, data), initial_parameters(coordinates)
+            guide, names = normal_guide(view, data, own_guide(program.model))
+            return view, guide, initial_parameters({name: coordinates[name] for name in names})
         return view, self.guide(view, init_loc_fn=init_to_value(values=coordinates | values)), None
 
     def _optimiser(self, view: Any, guide: Any, scale: float) -> numpyro.infer.SVI:
@@ -127,22 +153,30 @@ class SVI:
         batches: Iterator[Evidence],
         window: int,
         tokens: float,
-        tick: Tick,
+        job: Job,
     ) -> Ascent[Any]:
-        update, trace, converged = native.jit()(svi.update), list[float](), False
-        while len(trace) <= self.max_iter and not converged:
-            state, loss = update(state, next(batches))
-            trace.append(-float(loss))
-            if not np.isfinite(trace[-1]):
-                raise InputError(
-                    f"the ELBO is not finite at step {len(trace)}; lower step_size, or standardise "
-                    "the model's covariates"
-                )
-            if len(trace) % window == 0 and len(trace) >= FEWEST_WINDOWS * window:
-                gain = np.mean(trace[-window:]) - np.mean(trace[-2 * window : -window])
-                converged = bool(abs(gain) < self.tol * tokens)
-            tick()
-        return Ascent(state, trace, converged)
+        def has_settled(trace: list[float]) -> bool:
+            if len(trace) % window or len(trace) < FEWEST_WINDOWS * window:
+                return False
+            gain = np.mean(trace[-window:]) - np.mean(trace[-2 * window : -window])
+            return bool(abs(gain) < self.tol * tokens)
+
+        update = native.jit()(svi.update)
+        with job.stage((state, list[float]())) as stage:
+            state, trace = stage.state
+            require_unfinished(len(trace) - 1, self.max_iter)
+            batches = islice(batches, len(trace), None)
+            while len(trace) <= self.max_iter and not has_settled(trace):
+                state, loss = update(state, next(batches))
+                trace.append(-float(loss))
+                if not np.isfinite(trace[-1]):
+                    raise InputError(
+                        f"the ELBO is not finite at step {len(trace)}; lower step_size, or "
+                        "standardise the model's covariates"
+                    )
+                stage.reach((state, trace))
+                job.tick()
+        return Ascent(state, trace, has_settled(trace))
 
     def _is_automatic(self) -> bool:
         kind = getattr(self.guide, "func", self.guide)  # functools.partial may set its options

@@ -7,19 +7,20 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro
+import scipy.sparse as sp
 from jax import Array
-from jax.scipy.special import gammaln, xlogy
 from numpyro.distributions import Categorical
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_memory
-from topicplate.inference.kernels import native
+from topicplate.inference import table
+from topicplate.inference.kernels import native, rising, sharded_counts
 from topicplate.inference.kernels.expected_counts import likelihood_and_gradient, log_likelihood
 from topicplate.inference.method import Method, Model, refuse
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.program import Program
-from topicplate.inference.table import shards
 from topicplate.models import contract
 from topicplate.models.contract import Trace, Values
 from topicplate.models.data import Data
@@ -34,14 +35,26 @@ class Evidence(Data):
 
     by_doc: Any = None  # Cells
     by_word: Any = None
+    sharded: Any = None  # ShardedCells, if several devices share the documents
     rows: Any = None  # in a minibatch, which of the corpus's documents these are
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Evidence":
-        by_doc, by_word = (
-            shards(table, 1)[0] for table in (corpus.counts, corpus.counts.T.tocsr())
-        )
-        return cls(**vars(Data.from_cells(corpus)), by_doc=by_doc, by_word=by_word)
+    def of(cls, program: Program, data: Data) -> "Evidence":
+        """Lay out tokens that are `from_cells`."""
+        if not program.factorises:
+            return cls(**vars(data))
+        counts = count_table(program, data)
+        by_doc, by_word = (table.shards(side, 1)[0] for side in (counts, counts.T.tocsr()))
+        return cls(**vars(data), by_doc=by_doc, by_word=by_word)
+
+
+def count_table(program: Program, data: Data) -> sp.csr_array:
+    """The counts, with the columns of `Program.word_weights`."""
+    width, column = data.vocabulary_size, np.asarray(data.word)
+    if program.is_grouped:
+        column = column + width * np.asarray(jax.jit(program.groups)(data))[data.doc]
+        width *= program.sites["phi"].shape[0]
+    return sp.csr_array((data.weight, (data.doc, column)), (data.num_documents, width))
 
 
 def summed_out(model: Model, data: Any, *, log_space: bool = False) -> Callable[[], None]:
@@ -50,14 +63,15 @@ def summed_out(model: Model, data: Any, *, log_space: bool = False) -> Callable[
     `data` is a Corpus, or what the model takes. For NumPyro's own NUTS and guides ask for
     `log_space`, where each Dirichlet site x is computed from an unconstrained `x__raw`.
     """
-    data = Evidence.of(data) if isinstance(data, Corpus) else data
-    view = partial(sum_over_z, Program(model, data), data)
+    given = Data.from_cells(data, model) if isinstance(data, Corpus) else data
+    program = Program(model, given)
+    view = partial(sum_over_z, program, data if given is data else Evidence.of(program, given))
     return in_log_space(view) if log_space else view
 
 
 def collapsed(model: Model, data: Any) -> Callable[[], None]:
     """The NumPyro program, taking no arguments, of z with theta and phi integrated out."""
-    data = Data.from_corpus(data) if isinstance(data, Corpus) else data
+    data = Data.from_corpus(data, model) if isinstance(data, Corpus) else data
     program = Program(model, data)
     for name in sorted({"theta", "phi"} - program.collapsible):
         raise InputError(
@@ -69,7 +83,8 @@ def collapsed(model: Model, data: Any) -> Callable[[], None]:
         flat = Categorical(logits=jnp.zeros(program.num_topics)).expand([data.num_tokens])
         z = numpyro.sample("z", flat.mask(False))
         trace = program.upstream(data, program.collapsible)
-        terms = assignment_terms(program, data, trace, count(program, data, z), program.collapsible)
+        counts = count(program, data, z)
+        terms = assignment_terms(program, data, trace, counts) + count_terms(program, counts)
         numpyro.factor("assignments", sum(term.sum() for term in terms))
 
     return view
@@ -83,7 +98,10 @@ def sum_over_z(program: Program, data: Any) -> None:
 def likelihood(program: Program, data: Any, values: Values) -> Array:
     """log p(tokens | the continuous sites)."""
     if program.factorises and isinstance(data, Evidence):
-        return log_likelihood(data.by_doc, data.by_word, *kernel_weights(program, data, values))
+        theta, phi = kernel_weights(program, data, values)
+        if data.sharded is not None:
+            return sharded_counts.log_likelihood(data.sharded, theta, phi)
+        return log_likelihood(data.by_doc, data.by_word, theta, phi)
     return _enumerated(program, data, values).sum()
 
 
@@ -101,19 +119,21 @@ def _enumerated(program: Program, data: Any, values: Values) -> Array:
     if not program.has_z:
         return weight * program.token_log_probs(data, values)
     topics = jnp.arange(program.num_topics)
-    table = jax.vmap(partial(program.token_log_probs, data, values))(topics)
+    by_topic = jax.vmap(partial(program.token_log_probs, data, values))(topics)
     if program.z_by_token:
-        return weight * jax.nn.logsumexp(table, 0)
+        return weight * jax.nn.logsumexp(by_topic, 0)
     prior = jax.vmap(lambda k: contract.log_prob(program.run(data, values, k)["z"]))(topics)
-    return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * table), 0)
+    return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * by_topic), 0)
 
 
-def continuous_program(method: Method, model: Model, data: Data) -> Program:
+def continuous_program(method: Method, model: Model, corpus: Corpus) -> tuple[Program, Evidence]:
     """The program for a method that never draws z, and so cannot report a theta made from it."""
-    program = Program(model, data)
+    counts = corpus.counts  # before the program is tried, which takes memory too
+    table.require_capacity(sum(counts.shape), counts.data, getattr(model, "num_topics", 1))
+    program = Program(model, data := Data.from_cells(corpus, model))
     if "z" in program.sources("theta"):
         refuse(method, model)
-    return program
+    return program, Evidence.of(program, data)
 
 
 def require_capacity(program: Program, data: Data, copies: int) -> None:
@@ -143,18 +163,23 @@ def count(program: Program, data: Data, z: Array) -> Tables:
 def assignment_terms(
     program: Program, data: Data, trace: Trace, counts: Tables, sides: Any = ("theta", "phi")
 ) -> list[Array]:
-    """Arrays that sum to log p(z, w | upstream), or to the part that theta or phi contributes."""
+    """Arrays that sum, with `count_terms`, to log p(z, w | upstream); or theta's or phi's part."""
     terms = []
     for name in sorted(sides):
         n = counts[name].astype(float)
         if name in program.collapsible:
             prior = jnp.asarray(contract.concentration_of(trace[name]))
-            mass = prior.sum(-1)
-            terms.append(jnp.where(n > 0, gammaln(prior + n) - gammaln(prior), 0))
-            terms.append(gammaln(mass) - gammaln(mass + n.sum(-1)))
+            terms.append(rising.prior_part(prior, n))
+            terms.append(-rising.prior_part(prior.sum(-1), n.sum(-1)))
         else:
-            terms.append(xlogy(n, jnp.where(n > 0, weights(program, data, trace, name), 1)))
+            terms.append(n * jnp.log(jnp.where(n > 0, weights(program, data, trace, name), 1)))
     return terms
+
+
+def count_terms(program: Program, counts: Tables) -> list[Array]:
+    """The terms of log p(z, w | upstream) that depend on z alone."""
+    tables = [counts[name].astype(float) for name in sorted(program.collapsible)]
+    return [term for n in tables for term in (rising.count_part(n), -rising.count_part(n.sum(-1)))]
 
 
 def weights(program: Program, data: Data, trace: Trace, name: str) -> Array:
