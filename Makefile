@@ -2,13 +2,16 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked --extra demo
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow lint bench experiments
 
 demo: $(UV)
 	$(RUN) topicplate demo --report demo.html
 
 test: $(UV)
-	$(RUN) pytest -n auto
+	$(RUN) pytest -n auto -m "not slow"
+
+test-slow: $(UV)
+	$(RUN) pytest -n auto --dist loadgroup -m slow
 
 lint: $(UV)
 	$(RUN) ruff check
@@ -19,6 +22,10 @@ lint: $(UV)
 # make bench DATA=folder [ONLY="sweep quality"]; docs/performance.md says what the folder holds.
 bench: $(UV)
 	$(RUN) --group bench python -m experiments.benchmarks "$(DATA)" $(ONLY)
+
+# make experiments DATA=folder [ONLY="bars kos"] rewrites the tables and figures in docs/experiments.
+experiments: $(UV)
+	$(RUN) python -m experiments "$(DATA)" docs/experiments $(ONLY)
 
 .tools/bin/uv:
 	python3 -m venv .tools

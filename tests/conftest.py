@@ -9,6 +9,7 @@ import topicplate as tp
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 hypothesis.settings.load_profile("seeded")
 os.environ["COLUMNS"] = "120"
+os.environ.setdefault("JAX_ENABLE_COMPILATION_CACHE", "false")  # commands would fill the user's
 
 THEMES = [
     ["apple", "pear", "plum", "cherry", "grape", "melon"],

@@ -1,3 +1,3 @@
-from topicplate.cli.app import main
+from topicplate.cli.app import run
 
-main()
+run()

@@ -55,6 +55,7 @@ def test_users_text_stays_text(run):
         ("fit docs.csv -k 2 --model plsa --alpha 1", "--alpha does not apply to PLSA"),
         ("topics docs.csv", "not a topicplate model"),
         ("fit docs.csv -k 2 --vocabulary docs.csv", "vocabulary does not apply"),
+        ("fit docs.csv -k 2 --model aspect --ngrams 2", "--ngrams does not apply"),
         ("demo --out same --report same", "the same file"),
         ("topics missing.tp", "missing.tp"),
         ("transform themes.tp docs.csv --out themes.tp", "overwrite the input"),

@@ -30,6 +30,7 @@ def textbook(fault=None):
     return kernel
 
 
+@pytest.mark.slow
 def test_our_sampler_passes_all_five_checks():
     result = tp.validate(tp.LDA(2))
     assert result.passed, result
@@ -45,6 +46,7 @@ def test_a_users_correct_kernel_passes():
 @pytest.mark.parametrize(
     "fault", ["own count not removed", "V * eta missing", "alpha doubled", "stale counts"]
 )
+@pytest.mark.slow
 def test_planted_faults_fail(fault):
     assert not tp.validate(tp.LDA(2), textbook(fault), references=False).passed
 
@@ -59,6 +61,7 @@ def test_a_kernel_that_never_moves_keeps_the_posterior_and_still_fails():
     assert [check.failed for check in result.checks[:3]] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_the_reference_samplers_catch_a_fault_too():
     result = tp.validate(tp.LDA(2), textbook("alpha doubled"))
     assert [check.failed for check in result.checks[3:]] == [True, True]
@@ -74,6 +77,7 @@ def test_the_reference_samplers_catch_a_fault_too():
     ],
     ids=["response", "logistic normal", "background", "NUTS"],
 )
+@pytest.mark.slow
 def test_edited_programs_and_nuts_pass(model, method):
     result = tp.validate(model, method, metadata={"y": [0.0] * 3}, references=False)
     assert result.passed, result

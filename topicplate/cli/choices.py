@@ -1,11 +1,14 @@
 """From the names and flags of the command line to models and methods."""
 
 import dataclasses
+import re
+from pathlib import Path
 from typing import Any
 
 import topicplate as tp
 from topicplate.cli.options import given
 from topicplate.errors import InputError, require_choice
+from topicplate.files import read_text
 
 MODELS = {
     "lda": "LDA",
@@ -13,9 +16,18 @@ MODELS = {
     "mixture": "MixtureOfUnigrams",
     "unigram": "Unigram",
     "aspect": "AspectModel",
+    "seeded": "SeededLDA",
+    "labeled": "LabeledLDA",
+    "covariate": "CovariateLDA",
+    "correlated": "CorrelatedLDA",
+    "supervised": "SupervisedLDA",
+    "author": "AuthorLDA",
+    "dynamic": "DynamicLDA",
+    "prodlda": "ProdLDA",
 }
 METHODS = {
     "gibbs": "CollapsedGibbs",
+    "partial-gibbs": "PartiallyCollapsedGibbs",
     "em": "EM",
     "vb": "VariationalBayes",
     "cvb0": "CVB0",
@@ -24,6 +36,7 @@ METHODS = {
 }
 FIELDS = {  # the fields that a flag may stand for, where they do not bear its name
     "topics": ("num_topics",),
+    "shared": ("num_shared",),
     "chains": ("num_chains", "num_restarts"),
     "warmup": ("num_warmup",),
     "samples": ("num_samples",),
@@ -34,15 +47,38 @@ def build_model(name: str, **flags: Any) -> Any:
     require_choice("--model", name, MODELS)
     if name == "unigram" and flags["topics"] == 1:
         del flags["topics"]
+    if flags.get("seeds") is not None:
+        flags["seeds"] = _read_seeds(flags["seeds"])
     return _build(MODELS[name], flags)
 
 
-def build_method(name: str | None, model: Any, **flags: Any) -> Any:
-    from topicplate.inference.method import best_method
+def build_method(
+    name: str | None, model: Any, is_stored: bool = False, is_shared: bool = False, **flags: Any
+) -> Any:
+    """With no name it is the one that `fit` would choose, and None if no flag changes that."""
+    from topicplate.results.fitting import default_method_name
 
     if name is not None:
         require_choice("--method", name, METHODS)
-    return _build(best_method(model) if name is None else METHODS[name], flags)
+    elif not given(**flags):
+        return None
+    return _build(
+        default_method_name(model, is_stored, is_shared) if name is None else METHODS[name], flags
+    )
+
+
+def _read_seeds(path: Path) -> list[tuple[str, list[str]]]:
+    """A line for each topic: its words, after a name and a colon if it has one."""
+    groups = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        name, _, listed = line.rpartition(":")
+        if words := re.findall(r'[^\s,;"]+', listed):
+            groups.append((name.strip(' \t"') or words[0], words))
+        elif name:
+            raise InputError(f"{path}, line {number}: {name!r} has no seed words after its colon")
+    if not groups:
+        raise InputError(f"{path} has no seed words")
+    return groups
 
 
 def refuse_flags(user: str, **flags: Any) -> None:
@@ -58,4 +94,7 @@ def _build(class_name: str, flags: dict[str, Any]) -> Any:
         if not fields:
             refuse_flags(class_name, **{flag: value})
         arguments[fields[0]] = value
+    for field in dataclasses.fields(kind):
+        if field.default is dataclasses.MISSING and field.name not in arguments:
+            raise InputError(f"{class_name} needs --{field.name.removeprefix('num_')}")
     return kind(**arguments)

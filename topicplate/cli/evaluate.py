@@ -6,28 +6,24 @@ from typer import Option
 
 import topicplate as tp
 from topicplate.cli import options
+from topicplate.cli.inputs import load_model_of_documents, read_documents
 from topicplate.cli.output import print_json
-from topicplate.errors import InputError, warn
+from topicplate.errors import warn
 
 
+@options.reads_file()
 def evaluate(
     model: options.ModelFile,
     file: options.CorpusFile,
     estimator: Annotated[str, Option(help="completion, left-to-right or ais.")] = "completion",
-    format: options.Format = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    vocabulary: options.Vocabulary = None,
-    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     json: options.Json = False,
+    *,
+    reading: options.Flags,
 ) -> None:
     """Score a saved model on documents: perplexity, coherence and diversity."""
-    reading = options.reading(locals())
-    result = tp.load(model)
-    if not hasattr(result, "read"):
-        raise InputError(f"{model} is an aspect model, which takes tuples, not documents")
-    corpus = result.read(tp.read_corpus(file, **reading, min_df=0, max_df=1.0))
+    result = load_model_of_documents(model)
+    corpus = result.read(read_documents(file, reading, min_df=0, max_df=1.0))
     figures, lines = {}, []
     if isinstance(result, tp.Fit):
         if corpus.with_vocabulary(result.vocabulary).digest() == result.corpus_digest:

@@ -4,103 +4,136 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 import topicplate as tp
 from topicplate.cli import options
 from topicplate.cli.choices import METHODS, MODELS, build_method, build_model, refuse_flags
-from topicplate.cli.options import given
+from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import check_destination
 from topicplate.cli.topics import print_topics
 from topicplate.errors import InputError, require_choice
-from topicplate.files import read_text
+from topicplate.results.display import printable
 
-LIMIT_HELP = "Drop words in {} documents than this: a count, or a share such as 0.5."
+TUPLE_FLAGS = ("format", "sheet", "encoding", "decimal")
+OF_MODELS: options.Group = {
+    "alpha": (float, "Fix the prior on documents' topics."),
+    "eta": (float, "Fix the prior on topics' words."),
+    "smoothing": (float, "The count added to each word."),
+    "seeds": (Path, "seeded: a file with a line for each topic, as `sport: goal team`."),
+    "labels": (str, "labeled: the column of labels, with ; between two."),
+    "shared": (int, "labeled: how many more topics are open to all documents."),
+    "formula": (str, "covariate, correlated: such as '~ party + bs(year, df=5)'."),
+    "response": (str, "supervised: the column to predict."),
+    "authors": (str, "author: the column of authors, with ; between two."),
+    "time": (str, "dynamic: the column of times or dates."),
+    "slices": (int, "dynamic: the number of slices of time."),
+    "drift": (float, "dynamic: how far a word's logit moves from slice to slice."),
+}
+OF_METHODS: options.Group = {
+    "chains": (int, "The number of chains or restarts."),
+    "warmup": (int, "Sweeps before any is kept."),
+    "samples": (int, "Sweeps after the warm-up."),
+    "max_iter": (int, "The most iterations of an optimiser."),
+    "temperature": (float, "Fix EM's temperature; 1 is plain."),
+    "batch_size": (int, "Documents in a minibatch."),
+}
+OF_RUNS: options.Group = {
+    "checkpoint": (Path, "Save the run here as it goes, and go on from it if it exists."),
+    "devices": (int, "Share the documents among this many devices."),
+}
+OF_PROCESSES: options.Group = {
+    "processes": (int, "Share a store among this many processes, each started alike."),
+    "process_id": (int, "Which of them this is, from 0."),
+    "coordinator": (str, "Where process 0 listens (default: 127.0.0.1:7421)."),
+}
 
 
+@options.reads_file(options.CHOOSING_WORDS, OF_MODELS, OF_METHODS, OF_RUNS, OF_PROCESSES)
 def fit(
     file: options.CorpusFile,
-    topics: options.Topics,
+    topics: Annotated[int | None, Option("--topics", "-k", help="The number of topics.")] = None,
     out: Annotated[Path | None, Option(help="Where to save the model.")] = None,
     model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}, lsa.")] = "lda",
     method: Annotated[
         str | None, Option(help=f"One of {', '.join(METHODS)}; by default, the model's best.")
     ] = None,
-    format: options.Format = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    vocabulary: options.Vocabulary = None,
-    encoding: options.Encoding = None,
-    stop_words: Annotated[
-        str | None, Option(help="A language (default: english), a file of words, or none.")
-    ] = None,
-    min_df: Annotated[str | None, Option(help=LIMIT_HELP.format("fewer"))] = None,
-    max_df: Annotated[str | None, Option(help=LIMIT_HELP.format("more"))] = None,
-    max_words: Annotated[int | None, Option(help="Keep this many frequent words.")] = None,
-    alpha: Annotated[float | None, Option(help="Fix the prior on documents' topics.")] = None,
-    eta: Annotated[float | None, Option(help="Fix the prior on topics' words.")] = None,
-    smoothing: Annotated[float | None, Option(help="The count added to each word.")] = None,
     weighting: Annotated[str | None, Option(help="LSA's: tfidf, logentropy or count.")] = None,
     columns: Annotated[str | None, Option(help="The aspect model's columns: a,b,c.")] = None,
     weight_column: Annotated[str | None, Option(help="The aspect model's weights.")] = None,
-    chains: Annotated[int | None, Option(help="The number of chains or restarts.")] = None,
-    warmup: Annotated[int | None, Option(help="Sweeps before any is kept.")] = None,
-    samples: Annotated[int | None, Option(help="Sweeps after the warm-up.")] = None,
-    max_iter: Annotated[int | None, Option(help="The most iterations of an optimiser.")] = None,
-    temperature: Annotated[float | None, Option(help="Fix EM's temperature; 1 is plain.")] = None,
-    batch_size: Annotated[int | None, Option(help="Documents in a minibatch.")] = None,
     seed: options.Seed = 0,
     words: options.Words = 10,
     json: options.Json = False,
+    *,
+    reading: options.Flags,
 ) -> None:
-    """Fit a model to documents, and print its topics."""
-    reading = options.reading(locals())
-    check_destination(out, file, vocabulary, Path(stop_words) if stop_words else None)
+    """Fit a model to documents, or to a store, and print its topics."""
+    of_model, of_method, of_run, of_processes = (
+        {name: reading.pop(name) for name in group if name in reading}
+        for group in (OF_MODELS, OF_METHODS, OF_RUNS, OF_PROCESSES)
+    )
     require_choice("--model", model, [*MODELS, "lsa"])
-    priors = {"alpha": alpha, "eta": eta, "smoothing": smoothing}
-    run_flags: dict[str, Any] = {"chains": chains, "warmup": warmup, "samples": samples}
-    run_flags |= {"max_iter": max_iter, "temperature": temperature, "batch_size": batch_size}
-    limits = given(min_df=_limit(min_df), max_df=_limit(max_df), max_words=max_words)
-    if model == "lsa":
-        refuse_flags(model, method=method, **priors, **run_flags)
-    else:
-        refuse_flags(model, weighting=weighting)
-        program = build_model(model, topics=topics, **priors)
-        inference = build_method(method, program, **run_flags)
+    if of_processes:
+        out = _connect(file, out, **of_processes)
+    inputs = [file, of_model.get("seeds"), *options.files_in(reading)]
+    check_destination(out, *inputs)
+    check_destination(checkpoint := of_run.get("checkpoint"), *inputs)
+    if out and checkpoint and out.resolve() == checkpoint.resolve():
+        raise InputError("--out and --checkpoint name the same file")
 
-    if model == "aspect":
-        refuse_flags(model, text_column=text_column, id_column=id_column, vocabulary=vocabulary)
-        refuse_flags(model, stop_words=stop_words, **limits)
-        kinds = [name.strip() for name in columns.split(",")] if columns else None
-        corpus = tp.read_tuples(
-            file, columns=kinds, weight=weight_column, format=format, encoding=encoding
+    if model == "lsa":
+        refuse_flags(model, method=method, **of_model, **of_method, **of_run, **of_processes)
+        if topics is None:
+            raise InputError("lsa needs --topics")
+        corpus = _read(file, model, reading, columns, weight_column)
+        result = tp.lsa(
+            corpus[:] if isinstance(corpus, tp.Store) else corpus, topics, weighting=weighting
         )
     else:
-        refuse_flags(model, columns=columns, weight_column=weight_column)
-        corpus = tp.read_corpus(file, **reading, **limits, **_stop_words(stop_words))
-
-    if model == "lsa":
-        result = tp.lsa(corpus, topics, weighting=weighting)
-    else:
-        result = tp.fit(program, corpus, inference, seed=seed)
+        refuse_flags(model, weighting=weighting)
+        program = build_model(model, topics=topics, **of_model)
+        is_shared = max(of_run.get("devices", 1), of_processes.get("processes", 1)) > 1
+        inference = build_method(
+            method, program, tp.Store.is_at(file) and not is_shared, is_shared, **of_method
+        )
+        corpus = _read(file, model, reading, columns, weight_column)
+        try:
+            result = tp.fit(program, corpus, inference, seed=seed, **of_run)
+        except tp.Interrupted as stopped:
+            advice = f"stopped; to go on, run it again with --checkpoint {stopped.checkpoint}"
+            print(printable(advice), file=sys.stderr)
+            raise Exit(130) from None
     if out is not None:
         result.save(out)
     print(corpus, file=sys.stderr)
     print_topics(result, words, json)
 
 
-def _limit(text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        raise InputError(f"a frequency limit is a count or a share, not {text!r}") from None
+def _read(
+    file: Path, model: str, reading: options.Flags, columns: str | None, weight_column: str | None
+) -> Any:
+    if model == "aspect":
+        refuse_flags(model, **{flag: True for flag in reading if flag not in TUPLE_FLAGS})
+        kinds = [name.strip() for name in columns.split(",")] if columns else None
+        return tp.read_tuples(file, columns=kinds, weight=weight_column, **reading)
+    refuse_flags(model, columns=columns, weight_column=weight_column)
+    if tp.Store.is_at(file):
+        refuse_flags("a store", **reading)
+        return tp.Store(file)
+    return read_documents(file, reading)
 
 
-def _stop_words(choice: str | None) -> dict[str, Any]:
-    if choice is None:
-        return {}
-    if Path(choice).is_file():
-        return {"stop_words": read_text(Path(choice)).replace(",", " ").split()}
-    return {"stop_words": None if choice.lower() == "none" else choice}
+def _connect(
+    file: Path,
+    out: Path | None,
+    processes: int | None = None,
+    process_id: int | None = None,
+    **address: str,
+) -> Path | None:
+    """Return where this process saves: each has the same topics, and its own documents."""
+    if processes is None or process_id is None:
+        raise InputError("several processes need both --processes and --process-id")
+    if not tp.Store.is_at(file):
+        raise InputError(f"processes share a store; make one with `topicplate store {file}`")
+    tp.connect(processes, process_id, **address)
+    return out and out.with_stem(f"{out.stem}.{process_id}")

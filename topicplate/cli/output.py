@@ -5,13 +5,15 @@ import io
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from topicplate.errors import InputError
-from topicplate.files import atomic_write
-from topicplate.results.display import printable, spreadsheet_safe
+from topicplate.files import STANDARD_INPUT, atomic_write, is_device, spreadsheet_safe
+from topicplate.results.display import printable
 
 
 def check_destination(out: Path | None, *inputs: Path | None) -> None:
@@ -20,17 +22,30 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
         return
     if out.is_dir():
         raise InputError(f"cannot write {out}: it is a folder")
-    if out.exists():
-        from topicplate.corpus.read import sources_of
-
-        for source in (file for path in inputs if path for file in sources_of(path)):
-            if source.exists() and source.samefile(out):
-                raise InputError(f"writing {out} would overwrite the input {source}")
+    if out.is_file():
+        _refuse_inputs(out, filter(None, inputs))
+    if out.exists() and not os.access(out, os.W_OK):
+        raise InputError(f"cannot write {out}: permission denied")
+    if is_device(out):
+        return
     folder = out.resolve().parent
     if not folder.is_dir():
         raise InputError(f"cannot write {out}: there is no folder {folder}")
-    if not os.access(out if out.exists() else folder, os.W_OK):
-        raise InputError(f"cannot write {out}: permission denied")
+    try:
+        tempfile.TemporaryFile(dir=folder).close()  # permissions do not tell of a read-only disk
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+
+
+def _refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:
+    from topicplate.corpus.read import sources_of
+
+    for source in (file for path in inputs for file in sources_of(path)):
+        with suppress(OSError):  # one that is not there cannot be overwritten
+            is_piped = str(source) == STANDARD_INPUT
+            status = os.fstat(sys.stdin.fileno()) if is_piped else source.stat()
+            if os.path.samestat(status, out.stat()):
+                raise InputError(f"writing {out} would overwrite the input {source}")
 
 
 def print_json(value: Any) -> None:

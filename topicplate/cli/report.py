@@ -8,10 +8,13 @@ from typer import Argument, Option
 
 import topicplate as tp
 from topicplate.cli import options
+from topicplate.cli.choices import refuse_flags
+from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import check_destination
 from topicplate.results.display import printable
 
 
+@options.reads_file()
 def report(
     model: options.ModelFile,
     out: Annotated[Path, Option(help="The HTML file to write.")],
@@ -19,15 +22,13 @@ def report(
         Path | None, Argument(metavar="[FILE]", help="Documents, for excerpts and checks.")
     ] = None,
     title: Annotated[str, Option(help="The page's heading.")] = "Topics",
-    format: options.Format = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    vocabulary: options.Vocabulary = None,
-    encoding: options.Encoding = None,
+    *,
+    reading: options.Flags,
 ) -> None:
     """Write a page for exploring a saved model. It works offline."""
-    reading = options.reading(locals())
-    check_destination(out, model, file, vocabulary)
+    if file is None:
+        refuse_flags("a report with no FILE", **reading)
+    check_destination(out, model, file, *options.files_in(reading))
     result = tp.load(model)
-    tp.write_report(result, out, file and tp.read_corpus(file, **reading), title=title)
+    tp.write_report(result, out, file and read_documents(file, reading), title=title)
     print(printable(f"wrote {out}"), file=sys.stderr)

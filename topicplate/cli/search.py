@@ -7,12 +7,14 @@ from typer import Argument, Option
 
 import topicplate as tp
 from topicplate.cli import options
+from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import print_json
 from topicplate.results.display import printable
 
 EXCERPT = 70
 
 
+@options.reads_file()
 def search(
     file: options.CorpusFile,
     queries: Annotated[list[str], Argument(metavar="QUERY...", help="One or more queries.")],
@@ -23,19 +25,15 @@ def search(
     top: Annotated[int, Option(min=1, help="How many documents to show.")] = 10,
     compare: Annotated[str, Option(help="What a topic model compares: words, topics.")] = "words",
     term_weight: Annotated[float, Option(help="Term matching's share, 0 to 1.")] = 0.5,
-    format: options.Format = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    vocabulary: options.Vocabulary = None,
-    encoding: options.Encoding = None,
     json: options.Json = False,
+    *,
+    reading: options.Flags,
 ) -> None:
     """Rank the documents of FILE for each query."""
-    reading = options.reading(locals())
     from topicplate.results.base import top_columns
 
     models = [tp.load(path) for path in model or []]
-    corpus = tp.read_corpus(file, **reading, min_df=0, max_df=1.0)  # a rare word is a good query
+    corpus = read_documents(file, reading, min_df=0, max_df=1.0)  # a rare word is a good query
     scores = tp.search(models, corpus, queries, compare=compare, term_weight=term_weight)
     results = []
     for query, row, best in zip(queries, scores, top_columns(scores, top).tolist(), strict=True):

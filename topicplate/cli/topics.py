@@ -16,6 +16,16 @@ def topics(model: options.ModelFile, words: options.Words = 10, json: options.Js
 def print_topics(result: Any, num_words: int, json: bool) -> None:
     shares, words = result.topic_shares.tolist(), result.top_words(num_words)
     if json:
-        print_json([{"topic": k, "share": shares[k], "words": words[k]} for k in range(len(words))])
+        names = (
+            [{"name": name} for name in result.topic_names]
+            if result.topic_names
+            else [{}] * len(words)
+        )
+        print_json(
+            [
+                {"topic": k, **names[k], "share": shares[k], "words": words[k]}
+                for k in range(len(words))
+            ]
+        )
     else:
-        print("\n".join(topic_lines(shares, words)))
+        print("\n".join(topic_lines(shares, words, result.topic_names)))

@@ -1,10 +1,8 @@
 """`topicplate validate`."""
 
 import dataclasses
-import pkgutil
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -32,10 +30,10 @@ def validate(
     check_destination(plot)
     if ":" in model:
         refuse_flags(model, topics=topics, alpha=alpha, eta=eta)
-        program = _imported(model)
+        program = options.imported(model)
     else:
         program = build_model(model, topics=2 if topics is None else topics, alpha=alpha, eta=eta)
-    inference = _imported(method) if ":" in method else build_method(method, program)
+    inference = options.imported(method) if ":" in method else build_method(method, program)
     result = tp.validate(program, inference, references=references, seed=seed)
     if not json:
         print(result)
@@ -51,11 +49,3 @@ def validate(
         save_figure(result.plot(), plot)
     if result.passed is False:
         raise Exit(1)
-
-
-def _imported(name: str) -> Any:
-    sys.path.append("")  # the working folder, last, so that it shadows no library
-    try:
-        return pkgutil.resolve_name(name)
-    except (AttributeError, ImportError, ValueError) as error:
-        raise InputError(f"cannot import {name}: {error}") from None

@@ -46,6 +46,8 @@ def predictive_check(fit: Fit, documents: Any, *, seed: int = 0) -> PredictiveCh
     """Compare the documents with replicates drawn from the fit."""
     require_fit(fit, "a predictive check")
     require_seed(seed)
+    if not fit.is_admixture:
+        raise InputError("a predictive check needs words that are drawn from one table of topics")
     corpus, rng = fit.known_words(documents), np.random.default_rng(seed)
     corpus.require_words()
     corpus.require_whole_counts("a predictive check")

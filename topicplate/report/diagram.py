@@ -16,7 +16,8 @@ from topicplate.files import PathLike, atomic_write
 from topicplate.inference.method import Model
 from topicplate.models import contract
 from topicplate.models.aspect import AspectModel, TupleData
-from topicplate.models.data import Data, numeric_columns
+from topicplate.models.data import Data
+from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
 
 GREEK = {"alpha", "beta", "eta", "gamma", "mu", "phi", "pi", "psi", "rho", "sigma", "tau", "theta"}
 SPACING, RADIUS, MARGIN = 1.6, 0.36, 0.24
@@ -95,11 +96,7 @@ class Diagram:
             )
         for source, target in sorted(self.edges):
             ends = places[source], places[target]
-            bend = (
-                0.3 * np.sign(ends[0][0] - ends[1][0] - 1e-9)
-                if _passes_a_node(*ends, list(places.values()))
-                else 0
-            )
+            bend = _clear_bend(*ends, list(places.values()))
             style: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "color": "black"}
             axes.add_patch(
                 FancyArrowPatch(
@@ -160,13 +157,12 @@ def render(
 ) -> Diagram:
     """Read a model's diagram, and save it if given a path. A notebook displays the result.
 
-    Observed nodes are shaded and deterministic ones dashed. A model that reads covariates needs
-    a `metadata` table, and one that is tied to a vocabulary needs its size.
+    Observed nodes are shaded and deterministic ones dashed. A model that reads covariates, and
+    lists no `inputs`, needs a `metadata` table, and one tied to a vocabulary needs its size.
     """
-    table, eta = pd.DataFrame(metadata), getattr(model, "eta", None)
-    size = vocabulary_size or (len(eta) if isinstance(eta, tuple) else 7)
-    tokens = np.zeros(11, np.int32)
-    data: Any = Data(len(table) or 5, size, tokens, tokens, numeric_columns(table))
+    size = vocabulary_size or vocabulary_for(model, 7)
+    blank = blank_corpus(model, len(pd.DataFrame(metadata)) or 5, size, metadata)
+    data: Any = Data.of_tokens(blank, model, *np.zeros((2, 11), np.int32))
     if isinstance(model, AspectModel):
         data = TupleData((2, 2, 2), np.zeros((1, 3), np.int32), np.ones(1))
     sites = contract.checked_sites(model, data)
@@ -200,7 +196,15 @@ def render(
     return diagram
 
 
-def _passes_a_node(start: Any, end: Any, places: list[tuple[float, float]]) -> bool:
-    line = np.linspace(start, end, 40)
-    others = [place for place in places if place not in (start, end)]
-    return any(np.linalg.norm(line - place, axis=1).min() < 1.1 * RADIUS for place in others)
+def _clear_bend(start: Any, end: Any, places: list[tuple[float, float]]) -> float:
+    """The least bend, upwards first, with which an arrow passes behind no other node."""
+    others = np.reshape([place for place in places if place not in (start, end)], (-1, 1, 2))
+    (dx, dy), t = np.subtract(end, start), np.linspace(0, 1, 40)[:, None]
+
+    def clearance(bend: float) -> float:
+        arc = np.linspace(start, end, 40) + 2 * t * (1 - t) * bend * np.array([dy, -dx])
+        return np.linalg.norm(arc - others, axis=2).min(initial=1.2 * RADIUS)
+
+    return max(
+        (bend * (-1 if dx > 0 else 1) for bend in (0, 0.3, -0.3, 0.45, -0.45)), key=clearance
+    )

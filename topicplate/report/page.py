@@ -15,6 +15,7 @@ from topicplate.errors import InputError
 from topicplate.files import PathLike, atomic_write
 from topicplate.report.diagram import render
 from topicplate.report.plots import map_places, objective
+from topicplate.report.structure import structure
 from topicplate.results.base import top_columns
 from topicplate.results.fit import Fit
 from topicplate.results.space import LatentSpace
@@ -47,7 +48,7 @@ def write_report(
 def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
     diagnosis, places = diagnose(fit), map_places(fit)
     can_check = corpus is not None and corpus.counts.dtype.kind == "i" and corpus.counts.nnz > 0
-    check = predictive_check(fit, corpus) if can_check else None
+    check = predictive_check(fit, corpus) if can_check and fit.is_admixture else None
     log_overall, topics = np.log(fit.word_shares + 1e-300), []
     for topic, row in diagnosis.topics.iterrows():
         relevance = (
@@ -71,6 +72,8 @@ def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
                 "facts": list(facts.items()),
             }
         )
+    for topic, more in zip(topics, structure(fit), strict=True):
+        topic |= more
     return {
         "topics": topics,
         "is_probabilistic": True,
@@ -152,7 +155,9 @@ def _trace(fit: Fit) -> dict[str, Any]:
 
 def _diagram(fit: Fit) -> str | None:
     with suppress(InputError):  # a user's model may not have been given back
-        blank = {name: np.zeros(len(fit.ids), int) for name in fit.covariates}
-        svg = render(fit.model, metadata=blank, vocabulary_size=len(fit.vocabulary))._repr_svg_()
+        blank = {name: np.zeros(len(fit.ids), int) for name in fit.covariates if not fit.encoding}
+        svg = render(
+            fit.model, metadata=blank or None, vocabulary_size=len(fit.vocabulary)
+        )._repr_svg_()
         return base64.b64encode(svg.encode()).decode()
     return None

@@ -1,7 +1,7 @@
 """What all results have in common."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from topicplate.errors import InputError, require_integer, warn
 from topicplate.files import PathLike
 from topicplate.results import storage
 from topicplate.results.display import topic_lines
+from topicplate.results.notebook import topics_html
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from topicplate.corpus.corpus import Corpus
 
 TOPICS_IN_REPR = 20
+WORDS_IN_REPR = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +33,11 @@ class Result:
     def num_topics(self) -> int:
         return len(self.topic_shares)
 
+    @property
+    def topic_names(self) -> tuple[str, ...] | None:
+        """A name for each topic, or None where topics have only numbers."""
+        return None
+
     def top_words(self, n: int = 10) -> list[list[str]]:
         raise NotImplementedError
 
@@ -42,10 +51,22 @@ class Result:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
-        lines = topic_lines(self.topic_shares, self.top_words(8))[: 1 + TOPICS_IN_REPR]
-        if self.num_topics > TOPICS_IN_REPR:
-            lines.append(f"      and {self.num_topics - TOPICS_IN_REPR:,} more topics")
-        return "\n".join([self.describe(), *lines])
+        lines = [self.describe(), *topic_lines(*self._first_topics())]
+        if rest := self._other_topics():
+            lines.append(f"      {rest}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return topics_html(self.describe(), *self._first_topics(), self._other_topics())
+
+    def _first_topics(self) -> tuple[list[float], list[list[str]], tuple[str, ...] | None]:
+        shown, names = slice(TOPICS_IN_REPR), self.topic_names
+        words = self.top_words(WORDS_IN_REPR)
+        return self.topic_shares[shown].tolist(), words[shown], names and names[shown]
+
+    def _other_topics(self) -> str:
+        hidden = self.num_topics - TOPICS_IN_REPR
+        return f"and {hidden:,} more topics" if hidden > 0 else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,13 +79,17 @@ class CorpusResult(Result):
     document_lengths: np.ndarray
     corpus_digest: str
 
+    # The attributes that hold the (D, K) and the (K, V) table.
+    DOCUMENT_TABLE: ClassVar[str] = "doc_topic"
+    WORD_TABLE: ClassVar[str] = "topic_word"
+
     @staticmethod
     def remember(corpus: "Corpus") -> dict[str, Any]:
         return {
             "vocabulary": corpus.vocabulary,
             "preprocessing": corpus.preprocessing,
             "ids": corpus.ids,
-            "document_lengths": abs(corpus.counts).sum(1),
+            "document_lengths": corpus.lengths(),
             "corpus_digest": corpus.digest(),
         }
 
@@ -82,6 +107,40 @@ class CorpusResult(Result):
     def known_words(self, documents: Any) -> "Corpus":
         """Read documents into the model's own vocabulary."""
         return self.read(documents).with_vocabulary(self.vocabulary)
+
+    def transform(self, documents: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def topic_word_frame(self) -> "pd.DataFrame":
+        """Topics by words: probabilities, or LSA's loadings."""
+        from topicplate.results import frames
+
+        return frames.topics_by_words(
+            getattr(self, self.WORD_TABLE), self.topic_names, self.vocabulary
+        )
+
+    def doc_topic_frame(self) -> "pd.DataFrame":
+        """The training documents, by id, by topics: proportions, or LSA's coordinates."""
+        from topicplate.results import frames
+
+        return frames.documents_by_topics(
+            getattr(self, self.DOCUMENT_TABLE), self.topic_names, self.ids
+        )
+
+    def transform_frame(self, documents: Any) -> "pd.DataFrame":
+        """`transform`, with rows labelled by the documents' ids or their pandas index."""
+        from topicplate.results import frames
+
+        corpus = self.known_words(documents)
+        ids = frames.index_of(documents, default=corpus.ids)
+        return frames.documents_by_topics(self.transform(corpus), self.topic_names, ids)
+
+    def top_words_frame(self, n: int = 10) -> "pd.DataFrame":
+        """`top_words` in long form: a row for each topic and rank, with the word and its weight."""
+        from topicplate.results import frames
+
+        weights = getattr(self, self.WORD_TABLE)
+        return frames.ranked(weights, self.topic_names, self.vocabulary, top_columns(weights, n))
 
     def describe(self) -> str:
         empty = len(self.empty_documents)

@@ -1,8 +1,6 @@
 """Showing users' text so that it stays text."""
 
-from collections.abc import Iterable
-
-FORMULA_STARTS = ("=", "+", "-", "@")
+from collections.abc import Iterable, Sequence
 
 
 def printable(text: str) -> str:
@@ -10,15 +8,19 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text)
 
 
-def spreadsheet_safe(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    is_formula = text.lstrip().startswith(FORMULA_STARTS) and not text.lstrip("-").isdecimal()
-    return f"'{text}" if is_formula else text
-
-
-def topic_lines(shares: Iterable[float], top_words: Iterable[list[str]]) -> list[str]:
-    """A table of topics: number, share and words."""
-    return ["topic  share  words"] + [
-        f"{topic:5d} {share:6.1%}  {printable(' '.join(words))}"
+def topic_lines(
+    shares: Iterable[float], top_words: Iterable[list[str]], names: Sequence[str] | None = None
+) -> list[str]:
+    """A table of topics: number, share, name if they have names, and words."""
+    rows = [("topic  share", "words")] + [
+        (f"{topic:5d} {share:6.1%}", printable(" ".join(words)))
         for topic, (share, words) in enumerate(zip(shares, top_words, strict=True))
+    ]
+    if names is None:
+        return [f"{numbers}  {words}" for numbers, words in rows]
+    column = ["name", *map(printable, names)]
+    width = max(map(len, column))
+    return [
+        f"{numbers}  {name:{width}}  {words}"
+        for (numbers, words), name in zip(rows, column, strict=True)
     ]

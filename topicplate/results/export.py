@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from topicplate.results.fit import Fit
 
+TOPIC_DIMS = ("topic", "other_topic")
 SCALARS = ("log_joint", "log_density")  # the traces that do not depend on labels
 
 
@@ -35,8 +36,8 @@ def to_arviz(fit: "Fit") -> "DataTree":
     }.items():
         known = dims.get(name.removeprefix("log_"), [])
         own = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2 - len(known))] + known
-        if name in fit.topic_axes:
-            own[fit.topic_axes[name]] = "topic"
+        for axis, dim in zip(np.ravel(fit.topic_axes.get(name, ())), TOPIC_DIMS, strict=False):
+            own[axis] = dim
         posterior[name] = ["chain", "draw", *own], values
     dataset = xr.Dataset(posterior)
     labels = {"document": list(fit.ids), "word": list(fit.vocabulary)}

@@ -1,6 +1,6 @@
 """A fitted topic model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from topicplate.results.settings import Configured
 if TYPE_CHECKING:
     from xarray import DataTree
 
+    from topicplate.corpus.corpus import Corpus
     from topicplate.inference.fold_in import FoldIn
     from topicplate.inference.programs.locals import LocalFit
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Estimate, Configured, CorpusResult):
     """What `fit` returns. Row i of `doc_topic` is document i of the corpus."""
+
+    # The columns that the model's formula or time slices read, for `effects`.
+    metadata: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Kernels hold topics last, and everything after them reads a topic at a time.
@@ -93,15 +97,50 @@ class Fit(Estimate, Configured, CorpusResult):
         labels = {"document": self.ids, "word": self.vocabulary}
         return Aspects.from_asymmetric(p_document, self.doc_topic, self.topic_word, labels)
 
-    def top_words(self, n: int = 10) -> list[list[str]]:
-        """Each topic's `n` most probable words, in order."""
-        return top_names(self.topic_word, self.vocabulary, n)
+    @property
+    def topic_names(self) -> tuple[str, ...] | None:
+        """The labels or the names of the seeds, for the topics that have them."""
+        names = self.learned("Labels", "levels") or self.learned("Seeds", "levels")
+        return names + ("",) * (self.num_topics - len(names)) if names else None
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """The rows of AuthorLDA's `parameters["interests"]`."""
+        return self.learned("Members", "levels")
+
+    @property
+    def slices(self) -> tuple[float, ...]:
+        """When each slice of DynamicLDA's `parameters["phi"]`, (slices, K, V), starts."""
+        return self.learned("Slices", "starts")
+
+    def learned(self, kind: str, name: str) -> tuple[Any, ...]:
+        """What the model's input of this kind learned; nothing if it has no such input."""
+        return next((i["fields"][name] for i in self.encoding.values() if i["kind"] == kind), ())
+
+    def top_words(self, n: int = 10, *, time: float | None = None) -> list[list[str]]:
+        """Each topic's `n` most probable words, in order; at a `time`, if topics change."""
+        if time is None:
+            return top_names(self.topic_word, self.vocabulary, n)
+        if not self.slices or "phi" not in self.parameters:
+            raise InputError("these topics do not change with time; DynamicLDA's do")
+        require_number("time", time, -np.inf)
+        number = np.searchsorted(self.slices[1:], time, "right")
+        return top_names(self.parameters["phi"][number], self.vocabulary, n)
 
     def transform(self, documents: Any) -> np.ndarray:
         """Topic proportions (D, K) of a Corpus, texts, token lists or a matrix of counts."""
+        return self.fold_in(self._new(documents))
+
+    def predict(self, documents: Any) -> np.ndarray:
+        """The expected response; for one of two values, the probability of the later in order."""
+        if not hasattr(self.fold_in, "predict"):
+            raise InputError("predict needs a model with one response, such as SupervisedLDA")
+        return self.fold_in.predict(self._new(documents))
+
+    def _new(self, documents: Any) -> "Corpus":
         corpus = self.known_words(documents)
         warn_of_empty_documents(corpus, "get the prior mean")
-        return self.fold_in(corpus)
+        return corpus
 
     @cached_property
     def fold_in(self) -> "FoldIn | LocalFit":

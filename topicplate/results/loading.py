@@ -7,6 +7,7 @@ from topicplate.files import PathLike
 from topicplate.results import storage
 from topicplate.results.aspects import AspectFit, Aspects
 from topicplate.results.fit import Fit
+from topicplate.results.integrity import require_consistent
 from topicplate.results.space import LatentSpace
 
 
@@ -15,7 +16,7 @@ def load(path: PathLike, model: Any = None) -> Any:
 
     A file holds no code, so a fit of your own `model` needs it back to take new documents.
     """
-    result = storage.read(path, [Fit, LatentSpace, AspectFit, Aspects])
+    result = storage.read(path, [Fit, LatentSpace, AspectFit, Aspects], require_consistent)
     if model is None:
         return result
     if not isinstance(result, Fit) or result.model_settings.is_complete:

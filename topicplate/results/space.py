@@ -9,6 +9,8 @@ from topicplate.errors import InputError, require_integer, require_memory, requi
 from topicplate.results.base import CorpusResult, top_columns, top_names, warn_of_empty_documents
 
 if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
     from topicplate.corpus.corpus import Corpus
 
 
@@ -23,6 +25,9 @@ class LatentSpace(CorpusResult):
     weighting: str
     term_weights: np.ndarray
     normalize: bool
+
+    DOCUMENT_TABLE = "doc_coordinates"
+    WORD_TABLE = "components"
 
     def __post_init__(self) -> None:
         self._require_shapes(self.doc_coordinates, self.components)
@@ -48,10 +53,24 @@ class LatentSpace(CorpusResult):
         return self.fold_in(corpus)
 
     def fold_in(self, corpus: "Corpus") -> np.ndarray:
-        from topicplate.corpus.weighting import weigh
+        return self._weighted(corpus) @ self.components.T
 
-        weighted = weigh(corpus.counts, self.weighting, self.term_weights, self.normalize)
-        return weighted @ self.components.T
+    def predicted_share(self, documents: Any) -> float:
+        """The share of held-out documents' squared norm that the space predicts; at most 1.
+
+        Plain reconstruction improves with every dimension, since each cell helps to predict
+        itself. Here a cell is predicted from the rest of its row, so dimensions of noise cost.
+        """
+        weighted = self._weighted(self.known_words(documents))
+        if weighted.nnz == 0:
+            raise InputError("the documents have no words that the model knows")
+        # Cell (d, w) adds leverage_w X_dw to its own reconstruction C Vᵀ. Without that, the errors
+        # are X (1 + leverage) - C Vᵀ, whose squared norm is expanded so that X stays sparse.
+        leverage, coordinates = np.sum(self.components**2, 0), weighted @ self.components.T
+        target = weighted * (1 + leverage)
+        overlap = np.vdot(target @ self.components.T, coordinates)
+        error = target.power(2).sum() - 2 * overlap + np.sum(coordinates**2)
+        return float(1 - error / weighted.power(2).sum())
 
     def read(self, documents: Any) -> "Corpus":
         from topicplate.corpus.matching import read_like
@@ -83,6 +102,11 @@ class LatentSpace(CorpusResult):
 
     def describe(self) -> str:
         return f"LSA of rank {self.num_topics}, weighted by {self.weighting}\n{super().describe()}"
+
+    def _weighted(self, corpus: "Corpus") -> "csr_array":
+        from topicplate.corpus.weighting import weigh
+
+        return weigh(corpus.counts, self.weighting, self.term_weights, self.normalize)
 
     def _checked(self, rank: int | None) -> int:
         rank = self.num_topics if rank is None else rank

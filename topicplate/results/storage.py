@@ -2,15 +2,17 @@
 
 import dataclasses
 import json
+import math
+import os
 import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from topicplate.corpus.text import Preprocessing
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_integer
 from topicplate.files import PathLike, atomic_write
 from topicplate.results.settings import Settings
 
@@ -48,18 +50,46 @@ def write(path: PathLike, result: Any) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read(path: PathLike, kinds: Sequence[type]) -> Any:
-    """Rebuild a result of one of the given classes."""
+def read(
+    path: PathLike, kinds: Sequence[type], check: Callable[[Any], None] = lambda _: None
+) -> Any:
+    """Rebuild a result of one of the given classes. `check` raises if it is unsound."""
+    with open(path, "rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            # We write no compression, so the file's size bounds all that reading it allocates.
+            if sum(m.file_size for m in archive.infolist()) > os.fstat(file.fileno()).st_size:
+                raise ValueError("it is compressed, or declares more data than it holds")
+            header = json.loads(archive.read(HEADER))
+            version = header["version"]
+            require_integer("its format version", version, 1)
+            if version <= FORMAT_VERSION:
+                result = _decode(header["result"], archive, kinds)
+                check(result)
+                return result
+        except MemoryError:
+            raise
+        except Exception as error:  # on bad bytes, zipfile, json and NumPy raise a dozen kinds
+            raise InputError(f"{path} is not a topicplate model, or is damaged ({error})") from None
+    raise InputError(
+        f"{path} has format version {version}, and this topicplate reads up to "
+        f"{FORMAT_VERSION}; upgrade topicplate"
+    )
+
+
+def _decode(encoded: Any, archive: zipfile.ZipFile, kinds: Sequence[type]) -> Any:
     classes = {kind.__name__: kind for kind in (*kinds, Settings, Preprocessing)}
+    read_array = cache(partial(_read_array, archive))  # once, however often the header names it
 
     def decode(value: Any) -> Any:
         match value:
             case {"array": name}:
-                with archive.open(f"{name}.npy") as member:
-                    return np.lib.format.read_array(member, allow_pickle=False)
+                return read_array(f"{name}.npy")
             case {"dict": items}:
                 return {key: decode(item) for key, item in items.items()}
             case {"type": name, "fields": fields}:
+                if name not in classes:
+                    raise ValueError(f"it names the unknown class {name!r}")
                 return classes[name](**decode({"dict": fields}))
             case {"tuple": items}:
                 return tuple(v if isinstance(v, str) else decode(v) for v in items)
@@ -67,14 +97,23 @@ def read(path: PathLike, kinds: Sequence[type]) -> Any:
                 return list(map(decode, items))
         return value
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(HEADER))
-            if header["version"] <= FORMAT_VERSION:
-                return decode(header["result"])
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a topicplate model, or is damaged ({error})") from None
-    raise InputError(
-        f"{path} has format version {header['version']}, and this topicplate reads up to "
-        f"{FORMAT_VERSION}; upgrade topicplate"
-    )
+    result = decode(encoded)
+    if not isinstance(result, tuple(kinds)):
+        raise ValueError("it holds no result")
+    return result
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Check the .npy header first, since NumPy allocates whatever that declares."""
+    with archive.open(name) as member:
+        if np.lib.format.read_magic(member) != (1, 0):
+            raise ValueError(f"{name} is not in .npy format 1.0")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype.hasobject:
+            raise ValueError(f"{name} holds pickled objects, which are never loaded")
+        declared = math.prod(shape) * max(dtype.itemsize, 1)
+        held = archive.getinfo(name).file_size - member.tell()
+        if declared != held:
+            raise ValueError(f"{name} declares {declared:,} bytes and holds {held:,}")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

@@ -1,10 +1,16 @@
 """Our own samplers as the kernels that `validate` takes."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from topicplate.inference.devices import Devices
 from topicplate.inference.gibbs import CollapsedGibbs
+from topicplate.inference.kernels import native, partial_sweep
+from topicplate.inference.partial_chain import PartialLayout
 from topicplate.inference.programs import start, views
 from topicplate.inference.programs.alternation import Alternation
 from topicplate.inference.programs.hamiltonian import Hamiltonian
@@ -21,10 +27,28 @@ def gibbs_kernel(program: Program, method: CollapsedGibbs) -> Kernel:
 
     def kernel(key: Array, state: State, data: Data) -> State:
         keys = jax.random.split(key)
-        nuts = steps.init(keys[0], data, state, state["z"])
+        nuts = steps.init(keys[0], data, state, views.count(program, data, state["z"]))
         nuts, z = steps.transition(keys[1], nuts, data, state["z"], method.block_size or BLOCK_SIZE)
         trace = steps.trace(nuts, data)
         return {"z": z, **{name: trace[name]["value"] for name in steps.moving}}
+
+    return kernel
+
+
+def partial_kernel(model: Any, data: Data, devices: Devices) -> Kernel:
+    doc, (alpha, eta) = data.doc, model.priors(data.vocabulary_size)
+    layout = PartialLayout(data, model.num_topics, devices)
+    mesh, priors = layout.mesh, (native.pad_topics(alpha[None]), layout.eta(eta))
+    places = np.argsort(layout.index.ravel())[-len(doc) :]
+
+    def kernel(key: Array, state: State, data: Data) -> State:
+        parts = state["z"][layout.index].astype(jnp.int32), layout.tokens(doc, data.word)
+        z, tokens = jax.tree.map(jnp.concatenate, parts)
+        zeros = jnp.zeros(mesh.size * layout.rows * layout.columns, layout.dtype)
+        first = partial_sweep.init(z, tokens, zeros, mesh, layout.padded_words, layout.columns)
+        return {
+            "z": partial_sweep.sweeps(first, tokens, *priors, key, 0, 1, mesh).z.ravel()[places]
+        }
 
     return kernel
 

@@ -1,26 +1,31 @@
 """Is this sampler right for this model?"""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from topicplate.errors import InputError, require_integer, require_seed
+from topicplate.inference.devices import Devices
 from topicplate.inference.gibbs import CollapsedGibbs
-from topicplate.inference.method import Model
+from topicplate.inference.job import Job
+from topicplate.inference.method import Model, refuse
+from topicplate.inference.partial_gibbs import PartiallyCollapsedGibbs
 from topicplate.inference.programs.nuts import NUTS
-from topicplate.models.data import Data, numeric_columns
+from topicplate.inference.sampling import Sampler
+from topicplate.models.data import Data
+from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
 from topicplate.models.lda import LDA
+from topicplate.models.priors import with_priors_fixed
 from topicplate.models.simulate import simulate
 from topicplate.validation import approximation, checks
-from topicplate.validation.kernels import gibbs_kernel, nuts_kernel
+from topicplate.validation.kernels import gibbs_kernel, nuts_kernel, partial_kernel
 from topicplate.validation.references import Reference, repeated
 from topicplate.validation.result import Approximation, Check, Validation
 from topicplate.validation.world import World
 
-PRIOR = 0.5  # for LDA's unset priors: at sparser ones, NumPyro's samplers are no reference
+PRIOR = 0.5  # for unset priors: at sparser ones, NumPyro's samplers are no reference
 MOST_TOKENS = 8
 STEPS = (50, 250, 1250)  # a chain that has not reached the posterior gets the next number
 
@@ -33,6 +38,7 @@ def validate(
     vocabulary_size: int | None = None,
     metadata: Any = None,
     references: bool = True,
+    devices: int = 1,
     seed: int = 0,
 ) -> Validation | Approximation:
     """Test a sampler on tiny simulated corpora, or measure an approximate method's error.
@@ -41,21 +47,24 @@ def validate(
     pure JAX function that takes a dict of the latent sites and returns those that it has moved.
     A collapsible theta or phi that it leaves out is redrawn given z. `metadata` holds the
     model's covariates. `references=False` skips NumPyro's samplers, which take most of the time.
+    `devices` shares each corpus among that many, for PartiallyCollapsedGibbs.
     """
     require_seed(seed)
     method = CollapsedGibbs() if method is None else method
-    is_sampler = isinstance(method, CollapsedGibbs | NUTS) or not hasattr(method, "run")
+    is_sampler = isinstance(method, Sampler | NUTS) or not hasattr(method, "run")
     if isinstance(method, type) or not (callable(method) or hasattr(method, "run")):
         raise InputError(f"expected a method such as CollapsedGibbs(), or a kernel; not {method!r}")
-    if type(model) is LDA:
-        model = replace(model, alpha=model.alpha or PRIOR, eta=model.eta or PRIOR)
-        if isinstance(model.eta, tuple) and vocabulary_size is None:
-            vocabulary_size = len(model.eta)
+    job = Job(devices=Devices(devices, alone=True))
+    if not isinstance(method, PartiallyCollapsedGibbs):
+        job.require_one_device("validating this method")
+    elif type(model) is not LDA:
+        refuse(method, model)
+    model = with_priors_fixed(model, PRIOR)
     table = pd.DataFrame(metadata)
     if num_documents is None:
         num_documents = len(table) or (3 if is_sampler else 12)
     if vocabulary_size is None:
-        vocabulary_size = 3 if is_sampler else 8
+        vocabulary_size = vocabulary_for(model, 3 if is_sampler else 8)
     require_integer("num_documents", num_documents, 1)
     require_integer("vocabulary_size", vocabulary_size, 2)
     sizes: dict[str, Any] = {"num_documents": num_documents, "vocabulary_size": vocabulary_size}
@@ -68,9 +77,10 @@ def validate(
     enumerable = min(int(math.log(checks.MOST_STATES, num_topics)), MOST_TOKENS)
     num_tokens = max(enumerable, 2 * num_documents if num_documents > 3 else 4)
     doc = np.arange(num_tokens) * num_documents // num_tokens
-    world = World(
-        model, Data(num_documents, vocabulary_size, doc, None, numeric_columns(table)), seed
-    )
+    blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
+    world = World(model, data := Data.of_tokens(blank, model, doc, None), seed)
+    if isinstance(method, PartiallyCollapsedGibbs):
+        method = partial_kernel(model, data, job.devices)
     return _test(world, method, references)
 
 

@@ -26,7 +26,8 @@ function ranked(topic, weight) {
   return [...topic.words].sort((a, b) => score(b) - score(a)).slice(0, 15);
 }
 
-const label = (topic, count) => ranked(topic, 1).slice(0, count).map(([word]) => word).join(", ");
+const label = (topic, count) => (topic.name ? `[${topic.name}] ` : "") +
+  ranked(topic, 1).slice(0, count).map(([word]) => word).join(", ");
 
 function span(className, from, to, scale) {
   const node = element("span", className);
@@ -37,13 +38,27 @@ function span(className, from, to, scale) {
 
 function showWords() {
   const words = ranked(topics[chosen], slider ? Number(slider.value) : 1);
-  const scale = Math.max(...words.map(([, own, , , high]) => Math.max(Math.abs(own), high ?? 0)));
-  byId("words").replaceChildren(...words.map(([word, own, , low, high]) => {
-    const track = element("span", "track", span(own < 0 ? "bar negative" : "bar", 0, Math.abs(own), scale));
+  const rows = words.map(([word, own, , low, high]) => [word, own, low, high]);
+  byId("words").replaceChildren(...bars(rows, (own) => slider ? `${(100 * own).toFixed(2)}%` : own.toFixed(3)));
+}
+
+// Rows of [label, value, low, high]: a bar for each value, from zero, with its interval if any.
+function bars(rows, format) {
+  const scale = Math.max(...rows.map(([, value, , high]) => Math.max(Math.abs(value), high ?? 0)));
+  return rows.map(([label, value, low, high]) => {
+    const track = element("span", "track", span(value < 0 ? "bar negative" : "bar", 0, Math.abs(value), scale));
     if (high !== undefined) track.append(span("interval", low, high, scale));
-    const figure = slider ? `${(100 * own).toFixed(2)}%` : own.toFixed(3);
-    return element("div", "word", element("span", "", word), track, element("span", "quiet", figure));
-  }));
+    return element("div", "word", element("span", "", label), track, element("span", "quiet", format(value)));
+  });
+}
+
+function showStructure({ panels = [] }) {
+  byId("structure").replaceChildren(...panels.flatMap(({ title, kind, rows }) => [
+    element("h3", "", title),
+    ...(kind === "words"
+      ? rows.map(([label, words]) => element("div", "document", element("div", "quiet", label), words))
+      : bars(rows, kind === "share" ? percent : (value) => value.toFixed(2))),
+  ]));
 }
 
 function choose(number) {
@@ -59,6 +74,7 @@ function choose(number) {
     element("div", "document",
       element("div", "quiet", `${id} · ${slider ? percent(weight) : weight.toFixed(3)}`), text)));
   showWords();
+  showStructure(topic);
 }
 
 function selects(node, number) {

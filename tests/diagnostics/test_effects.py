@@ -1,0 +1,74 @@
+from dataclasses import replace
+from functools import cache
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+from numpyro import sample
+from numpyro.distributions import Normal
+
+import topicplate as tp
+from experiments.planted import SHARES, covers, planted
+from tests import programs
+
+
+@pytest.mark.slow
+def test_intervals_cover_a_planted_effect():
+    assert 80 <= sum(covers(tp.LDA(3), seed) for seed in range(100)) <= 97
+
+
+@cache
+def plain():
+    corpus, _ = planted(0, length=3000, num_documents=60)
+    return corpus, tp.fit(tp.LDA(3), corpus)
+
+
+def test_with_theta_known_an_effect_is_welchs_difference_of_means():
+    corpus, fit = plain()
+    found = tp.effects(fit, "Group", corpus).table.xs("b", level=1)
+    a, b = fit.doc_topic[::2], fit.doc_topic[1::2]
+    np.testing.assert_allclose(found["effect"], b.mean(0) - a.mean(0), atol=2e-3)
+    error = np.sqrt((a.var(0, ddof=1) + b.var(0, ddof=1)) / 30)
+    np.testing.assert_allclose(found["effect_high"] - found["effect"], 1.645 * error, rtol=0.01)
+
+
+def test_a_number_gets_a_curve_and_both_kinds_plot():
+    corpus, fit = plain()
+    curve = tp.effects(fit, "noise", corpus, formula="~ group + noise", at=[-1, 0, 1])
+    np.testing.assert_allclose(curve.table["share"].unstack().sum(), 1, atol=0.01)
+    assert len(curve.plot().axes) == 3
+    assert "against noise -1" in repr(curve)
+    assert len(tp.effects(fit, "group", corpus).plot().axes[0].containers) == 1
+
+
+def test_what_cannot_be_estimated_is_refused():
+    corpus, fit = plain()
+    with pytest.raises(tp.InputError, match="column 'group'"):
+        tp.effects(fit, "group")
+    with pytest.raises(tp.InputError, match="was fitted to"):
+        tp.effects(fit, "group", corpus[::-1])
+    twin = tp.Corpus.from_counts(
+        corpus.counts, metadata=corpus.metadata.assign(twin=corpus.metadata["group"])
+    )
+    with pytest.raises(tp.InputError, match="cannot tell"):
+        tp.effects(fit, "group", twin, formula="~ group + twin")
+
+
+@pytest.mark.slow
+def test_an_effect_is_not_inflated_when_a_users_program_reads_the_covariate():
+    corpus, phi = planted(0, length=10, num_documents=3000)
+    corpus = replace(corpus, metadata=pd.DataFrame({"x": (corpus.metadata["group"] == "b") * 1}))
+    fit = tp.fit(
+        programs.edited(
+            3,
+            lambda data: jnp.exp(sample("by group", Normal(jnp.zeros((2, 3))).to_event(2)))[
+                data.covariates["x"]
+            ],
+            0.1,
+        ),
+        corpus,
+    )
+    row = tp.effects(fit, "x", corpus).table.loc[(fit.topic_word @ phi[0]).argmax(), 1]
+    error = (row["effect_high"] - row["effect"]) / 1.645
+    assert abs(row["effect"] - (SHARES[1, 0] - SHARES[0, 0])) < 3 * error < 0.06

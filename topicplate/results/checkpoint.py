@@ -1,0 +1,197 @@
+"""Keeping a run's state on disk, so that it survives Ctrl-C or a kill, and can be extended."""
+
+import hashlib
+import os
+import re
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.tuples import Tuples
+from topicplate.errors import InputError
+from topicplate.files import PathLike
+from topicplate.inference.devices import Devices
+from topicplate.inference.job import Job, Journal
+from topicplate.models import contract
+from topicplate.models.data import Data
+from topicplate.results import storage
+from topicplate.results.settings import Settings
+
+LENGTHS = ("num_samples", "max_iter", "tol")  # the settings that may change, to extend a run
+INTERVAL = 60.0  # seconds between two saves
+PATIENCE = 10  # or this many times what the last one took, if that is more
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    identity: dict[str, Any]  # what a run must share with this one to continue it
+    serial: int
+    stages: list[Any]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a fit. Its `checkpoint` holds what was done."""
+
+    def __init__(self, checkpoint: Path) -> None:
+        super().__init__(f"stopped; run it again with the checkpoint {checkpoint} to go on")
+        self.checkpoint = checkpoint
+
+
+class Checkpoint(Journal):
+    """With no `path` nothing is saved, unless Ctrl-C comes: then it goes to a temporary file."""
+
+    def __init__(
+        self, path: PathLike | None, identity: Callable[[], dict[str, Any]], devices: Devices
+    ) -> None:
+        self.path = None if path is None else Path(path)
+        self.identity, self.devices = cache(identity), devices
+        self.snapshots: list[Callable[[], Any]] = []
+        self.saved: list[Any] = []
+        self.serial, self.is_stopping, self.due = 0, False, 0.0
+        if self.path:
+            self._resume()
+
+    def begin(self) -> Any:
+        saved = self.saved.pop(0) if self.saved else None
+        self.snapshots.append(lambda: saved)
+        self.has_advanced = False
+        return saved
+
+    def reach(self, snapshot: Callable[[], Any]) -> None:
+        self.snapshots[-1], self.has_advanced = snapshot, True
+        is_due = bool(self.path) and time.monotonic() >= self.due
+        # All processes save the same step, or none does.
+        is_due, is_stopping = self.devices.gather([is_due, self.is_stopping]).any(0)
+        if is_stopping:
+            raise Interrupted(self.save())
+        if is_due:
+            self.save()
+
+    def end(self) -> None:
+        if self.path and self.has_advanced:  # now, before the method sums up
+            self.save()
+
+    def save(self) -> Path:
+        began, self.serial, self.has_advanced = time.monotonic(), self.serial + 1, False
+        if not self.path:
+            self.path = Path(tempfile.mkdtemp(prefix="topicplate-")) / "run.checkpoint"
+        stages = [*(snapshot() for snapshot in self.snapshots), *self.saved]
+        storage.write(
+            self._files()[self.serial % 2], SavedRun(self.identity(), self.serial, stages)
+        )
+        self.due = time.monotonic() + max(INTERVAL, PATIENCE * (time.monotonic() - began))
+        return self.path
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Put Ctrl-C off until the current step is done. A second one is not put off."""
+
+        def on_interrupt(*_: Any) -> None:
+            if self.is_stopping or not self.snapshots:
+                raise KeyboardInterrupt
+            self.is_stopping = True
+            print("\nstopping after this step; Ctrl-C again loses the work", file=sys.stderr)
+
+        is_ours = threading.current_thread() is threading.main_thread()
+        if not is_ours or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def _files(self) -> list[Path]:
+        """Processes cannot replace their files at one instant, so each writes two in turn."""
+        assert self.path
+        if self.devices.num_processes == 1:
+            return [self.path] * 2
+        return [Path(f"{self.path}.{self.devices.process}{turn}") for turn in "ab"]
+
+    def _resume(self) -> None:
+        files = self._files()
+        if not files[0].resolve().parent.is_dir() or not os.access(
+            files[0].resolve().parent, os.W_OK
+        ):
+            raise InputError(
+                f"cannot write the checkpoint {self.path}: its folder is missing or read-only"
+            )
+        found = {file: self._read(file) for file in set(files) if file.exists()}
+        runs = {run.serial: run for run in found.values()}
+        newest = self.devices.gather(max(runs, default=0))
+        self.serial = int(newest.min())
+        if (
+            newest.max() > self.serial + 1
+            or not self.devices.gather(self.serial in (0, *runs)).all()
+        ):
+            raise InputError(f"the files of the checkpoint {self.path} are not all from one run")
+        for file in (file for file, run in found.items() if run.serial > self.serial):
+            file.unlink()  # the others never saved that step, and may give its number to another
+        if self.serial:
+            self.saved = runs[self.serial].stages
+            self.due = time.monotonic() + INTERVAL
+
+    def _read(self, file: Path) -> SavedRun:
+        try:
+            run: SavedRun = storage.read(file, [SavedRun])
+        except InputError:
+            raise InputError(f"{file} exists, and is not a checkpoint that can be read") from None
+        for name, value in self.identity().items():
+            if run.identity.get(name) != value:
+                raise InputError(
+                    f"the checkpoint {file} is of a run with another {name}; name a new file"
+                )
+        return run
+
+
+def identity_of(model: Any, corpus: Any, method: Any, job: Job) -> dict[str, Any]:
+    """Everything that a run's result depends on, but for how long it goes on."""
+    settings = Settings.of(method)
+    fixed = {name: value for name, value in settings.arguments.items() if name not in LENGTHS}
+    described = Settings.of(model) if Settings.of(model).is_complete else _traced(model, corpus)
+    if isinstance(corpus, Tuples):
+        data: list[Any] = [corpus.entities.tobytes(), corpus.weight.tobytes()]
+    else:
+        data = [
+            corpus.digest(),
+            corpus.vocabulary,
+            getattr(corpus, "metadata", pd.DataFrame()).to_csv(),
+        ]
+    return {
+        "model": _digest(described),
+        "method": _digest((settings.name, fixed)),
+        "corpus": _digest(data),
+        "seed": job.seed,
+        "number of devices": [job.devices.count, job.devices.num_processes],
+        "version of topicplate": version("topicplate"),
+    }
+
+
+def _traced(model: Any, corpus: Corpus) -> tuple[str, list[bytes]]:
+    """What a user's program computes. Its source would miss the values that it closes over."""
+
+    def densities(data: Data) -> list[Any]:
+        trace = contract.run(model, data, {}, jax.random.key(0)).values()
+        return [contract.log_prob(s) if s["type"] == "sample" else s["value"] for s in trace]
+
+    traced = jax.make_jaxpr(densities)(Data.from_cells(corpus, model).with_tokens(np.zeros(2, int)))
+    return re.sub("0x[0-9a-f]+", "", str(traced)), [np.asarray(a).tobytes() for a in traced.consts]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
