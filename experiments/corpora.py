@@ -1,6 +1,5 @@
 """The public corpora that experiments use. docs/performance.md says where to get them."""
 
-import re
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +23,16 @@ class Corpora:
         return tp.read_corpus(self.folder / "ap/ap.dat")
 
     @cached_property
+    def kos(self):
+        folder = self.folder / "kos"
+        return tp.read_corpus(folder / "docword.kos.txt.gz", vocabulary=folder / "vocab.kos.txt")
+
+    @cached_property
+    def poliblog(self):
+        folder = self.folder / "poliblog5k"
+        return tp.read_corpus(folder / "poliblog5k.ldac.gz", metadata=folder / "meta.csv")
+
+    @cached_property
     def posts(self):
         return tp.read_corpus(self.folder / "20ng/20news-bydate.jsonl.gz")
 
@@ -44,29 +53,11 @@ class Corpora:
         """A SMART collection: its corpus, its judged queries, and which documents are relevant."""
         documents, queries, judgements, column = RETRIEVAL[name]
         folder = self.folder / "retrieval" / name.lower()
-        corpus = tp.Corpus.from_texts(read_smart(folder / documents), min_df=2)
-        queries = read_smart(folder / queries)
+        corpus = tp.read_corpus(folder / documents, format="smart", min_df=2)
+        queries = tp.read_corpus(folder / queries, format="smart").texts
         pairs = np.loadtxt(folder / judgements)
         pairs = pairs[pairs[:, 2] >= 0][:, [0, column]].astype(int) - 1  # CRAN has a grade of -1
         relevant = np.zeros((len(queries), len(corpus)), bool)
         relevant[*pairs.T] = True
         judged = np.flatnonzero(relevant.any(1))
         return corpus, [queries[i] for i in judged], relevant[judged]
-
-
-def read_smart(path):
-    """Each record's title and abstract."""
-    records = re.split(r"^\.I .*\n", path.read_text(), flags=re.MULTILINE)[1:]
-    field = re.compile(r"^\.[TW] *\n(.*?)(?=^\.[A-Z] *$|\Z)", re.MULTILINE | re.DOTALL)
-    return [" ".join(field.findall(record)) for record in records]
-
-
-def nine_point_precision(scores, relevant):
-    """Interpolated precision in percent, averaged over recalls of 10% to 90% and over queries."""
-    averages = []
-    for row, truth in zip(scores, relevant, strict=True):
-        ranks = 1 + np.flatnonzero(truth[np.argsort(-row, kind="stable")])
-        found = np.arange(1, len(ranks) + 1)
-        precision = found / ranks
-        averages.append([precision[10 * found >= n * len(ranks)].max() for n in range(1, 10)])
-    return 100 * np.mean(averages)

@@ -5,7 +5,16 @@ import warnings
 from pathlib import Path
 
 import topicplate as tp
-from experiments.benchmarks import classical, diagnostics, gibbs, programs
+from experiments.benchmarks import (
+    audit,
+    classical,
+    diagnostics,
+    gibbs,
+    programs,
+    reading,
+    scale,
+    variants,
+)
 from experiments.corpora import Corpora
 
 BENCHMARKS = {
@@ -18,12 +27,20 @@ BENCHMARKS = {
     "cvb0": classical.cvb0,
     "transform": classical.transform,
     "svd": classical.svd,
-    "retrieval": classical.retrieval,
+    "audit": audit.audit,
+    "commands": audit.commands,
     "gradient": programs.gradient,
     "svi": programs.svi,
     "edited": programs.edited,
     "validate": programs.validate,
     "false-alarms": programs.false_alarms,
+    "variants": variants.against_tomotopy,
+    "variant-sweeps": variants.sweeps,
+    "variant-findings": variants.findings,
+    "coverage": variants.coverage,
+    "cores": scale.cores,
+    "disk": scale.disk,
+    "reading": reading.reading,
     "coherence": diagnostics.coherence,
     "report": diagnostics.report,
 }

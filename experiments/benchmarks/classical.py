@@ -1,4 +1,4 @@
-"""EM, variational Bayes, CVB0, folding in, the SVD and search, against their peers."""
+"""EM, variational Bayes, CVB0, folding in and the SVD, against their peers."""
 
 import warnings
 from functools import partial
@@ -19,7 +19,6 @@ from experiments.benchmarks.measure import (
     timed,
     token_lists,
 )
-from experiments.corpora import RETRIEVAL, nine_point_precision
 from topicplate.corpus.weighting import inverse_document_frequency, weigh
 
 K = 50
@@ -173,24 +172,3 @@ def svd(corpora):
     show("LSA", interleaved(contenders), "s")
     ratios = tp.lsa(corpus, 100).singular_values / np.sort(svds(matrix, 100, rng=0)[1])[::-1]
     print(f"{'':26}singular values differ from ARPACK's by {abs(ratios - 1).max():.1e} at most")
-
-
-def retrieval(corpora):
-    """nine-point interpolated precision in percent, at K=64 or averaged over five K"""
-    for name in RETRIEVAL:
-        corpus, queries, relevant = corpora.retrieval(name)
-        fits = [tp.fit(tp.PLSA(k), corpus, progress=False) for k in (32, 48, 64, 80, 128)]
-        searches = {
-            "terms": (None, "words"),
-            "LSA": (tp.lsa(corpus, 64), "words"),
-            "PLSI-U": (fits[2], "words"),
-            "PLSI-Q": (fits[2], "topics"),
-            "five U": (fits, "words"),
-            "five Q": (fits, "topics"),
-            "LDA": (tp.fit(tp.LDA(64), corpus, progress=False), "words"),
-        }
-        scores = {
-            label: nine_point_precision(tp.search(model, corpus, queries, compare=how), relevant)
-            for label, (model, how) in searches.items()
-        }
-        print(f"  {name:<5}", ", ".join(f"{label} {value:.1f}" for label, value in scores.items()))

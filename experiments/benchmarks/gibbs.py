@@ -59,7 +59,7 @@ def sweep(corpora):
     """one chain on one thread, fixed priors"""
     for name, corpus in corpora.both():
         documents = token_lists(corpus.counts)
-        for num_topics in (20, 50, 100, 250):
+        for num_topics in (20, 50, 100, 250, 1000):
             contenders = {
                 "topicplate": partial(our_rate, corpus, num_topics),
                 "tomotopy": partial(tomotopy_rate, documents, num_topics),
