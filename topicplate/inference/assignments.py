@@ -66,7 +66,8 @@ class PosteriorMean:
     def __init__(self, alpha: np.ndarray, eta: np.ndarray, margins: Margins, relabel: bool) -> None:
         self.alpha, self.eta, self.relabel, self.num_draws = alpha, eta, relabel, 0
         self.lengths = margins.lengths
-        self.frequent = np.argsort(-margins.frequencies, kind="stable")[:MATCHING_WORDS]
+        self.frequent = np.sort(np.argsort(-margins.frequencies, kind="stable")[:MATCHING_WORDS])
+        self.is_frequent = np.isin(np.arange(len(eta)), self.frequent)
         # Counts and priors are summed apart, so that a draw touches only its occupied cells.
         # With prior a and mass b, the second moment is (n (n + 2a + 1) + a (a + 1)) / b (b + 1).
         self.doc_counts, self.doc_squares = np.zeros((2, len(self.lengths), len(alpha)))
@@ -124,7 +125,8 @@ class PosteriorMean:
 
     def _match(self, word: Occupied, shares: np.ndarray) -> np.ndarray:
         """The labels that maximise the topics' Bhattacharyya overlap with the average."""
-        starts = np.searchsorted(word.row, np.arange(len(self.eta) + 1))
-        roots = sp.csr_array((np.sqrt(shares), word.topic, starts), self.word_shares.shape)
-        overlap = roots[self.frequent].T @ np.sqrt(self.word_shares[self.frequent] / self.num_draws)
-        return partners(overlap)
+        cells = np.flatnonzero(self.is_frequent[word.row])
+        starts = np.append(np.searchsorted(word.row[cells], self.frequent), len(cells))
+        average = np.sqrt(self.word_shares[self.frequent], dtype=np.float32)
+        roots = np.sqrt(shares[cells] / self.num_draws, dtype=np.float32)
+        return partners(sp.csc_array((roots, word.topic[cells], starts), average.T.shape) @ average)

@@ -101,5 +101,10 @@ def maximise(prior: np.ndarray, mean_log: np.ndarray, copies: int = 1) -> np.nda
 def _distinct(group: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct (group, count) pairs, and how many times each occurs."""
     base = count.max() + 1
-    pairs, times = np.unique(group * base + count, return_counts=True)
+    keys = group * base + count
+    if keys.max() <= 4 * len(keys):  # then counting is quicker than sorting
+        times = np.bincount(keys)
+        pairs = np.flatnonzero(times)
+        return pairs // base, pairs % base, times[pairs]
+    pairs, times = np.unique(keys, return_counts=True)
     return pairs // base, pairs % base, times

@@ -1,12 +1,12 @@
 """Collapsed Gibbs sampling for LDA, and for programs edited from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import require_integer, require_number
 from topicplate.inference.chain import Chain, Layout, require_capacity
 from topicplate.inference.job import Job
-from topicplate.inference.kernels import native
+from topicplate.inference.kernels import native, sweep
 from topicplate.inference.kernels.block import MAX_BLOCK_SIZE
 from topicplate.inference.method import Estimate, Model, best_method, refuse
 from topicplate.inference.programs.gibbs_run import ProgramRun, ProgramSampler
@@ -48,18 +48,22 @@ class CollapsedGibbs(Sampler):
             return self._run(model, corpus, Data.from_corpus(corpus, model), job)
 
     def _run(self, model: Model, corpus: Corpus, data: Data, job: Job) -> Estimate:
-        def chains(num_topics: int) -> list[Chain]:
-            layout = Layout(data, num_topics, self.block_size)
-            return [Chain(layout, job.seed, number) for number in range(self.num_chains)]
+        def lay_out(num_topics: int) -> tuple[Data, list[Chain]]:
+            block_size = self.block_size or sweep.default_block_size(data.num_tokens)
+            doc, word = sweep.tile(data.doc, data.word, num_topics, block_size)
+            tiled = replace(data, doc=doc, word=word)
+            layout = Layout(tiled, num_topics, block_size)
+            return tiled, [Chain(layout, job.seed, number) for number in range(self.num_chains)]
 
         if type(model) is LDA:
-            return self._run_lda(model, corpus, chains(model.num_topics), job)
+            return self._run_lda(model, corpus, lay_out(model.num_topics)[1], job)
         program = Program(model, data)
         require_capacity(corpus.counts, program.num_topics, self.num_chains)
         if (plain := program.as_lda(data)) is not None:
-            return self._run_lda(plain, corpus, chains(plain.num_topics), job)
+            return self._run_lda(plain, corpus, lay_out(plain.num_topics)[1], job)
         hold = int(HOLD_UNTIL * self.num_warmup)
         period = self.sweeps_per_move or (10 if len(program.collapsible) == 2 else 2)
-        sampler = ProgramSampler(program, data, hold, self.num_warmup, period)
-        runs = [ProgramRun(chain, sampler) for chain in chains(program.num_topics)]
+        tiled, chains = lay_out(program.num_topics)
+        sampler = ProgramSampler(program, tiled, hold, self.num_warmup, period)
+        runs = [ProgramRun(chain, sampler) for chain in chains]
         return self._drive(runs, corpus, program.num_topics, job, sampler.summarise)

@@ -28,6 +28,7 @@ class LDARun:
         self.traces: dict[str, list[float]] = defaultdict(list)
         self.label, self.add_up = np.arange(model.num_topics), devices.sum
         self.means: Any = None
+        self.frozen: Any = None  # the kernel's priors, once draws are kept
 
     def prepare_for(self, saved: dict[str, Any]) -> None:
         if saved["means"]:
@@ -36,9 +37,11 @@ class LDARun:
     def _begin_means(self, alpha: np.ndarray, eta: np.ndarray) -> None:
         labels_are_free = self.model.alpha is None or np.ptp(alpha) == 0
         self.means = PosteriorMean(alpha, eta, self.margins, bool(labels_are_free))
+        self.frozen = self.chain.priors(alpha, eta)
 
     def advance(self, until: int) -> None:
-        num_sweeps, priors = until - self.chain.num_sweeps, self.chain.priors(self.alpha, self.eta)
+        num_sweeps = until - self.chain.num_sweeps
+        priors = self.frozen or self.chain.priors(self.alpha, self.eta)
         self.acceptance = float(self.chain.advance(priors, until).accepted.mean()) / num_sweeps
 
     def warm(self) -> None:

@@ -3,14 +3,27 @@ import numpy as np
 import pytest
 
 from tests.oracles import LEVEL, goodness_of_fit
-from topicplate.inference.kernels import native
-from topicplate.inference.kernels.categorical import draw
+from topicplate.inference.kernels import categorical, native
 
-SIZES = [1, 3, 8, 9, 50, 65, 250, 1030]
+SIZES = [1, 3, 8, 9, 50, 65, 250, 1030, 2100]
+
+
+@pytest.fixture(params=["stored", "worked out again", "as on a GPU"])
+def draw(request, monkeypatch):
+    if request.param == "as on a GPU":
+        monkeypatch.setattr(native, "on_cpu", lambda: False)
+
+    def from_weights(weights, uniform):
+        def at(columns):
+            return weights[np.arange(len(weights)), columns]
+
+        return categorical.draw(weights, uniform, None if request.param == "stored" else at)
+
+    return from_weights
 
 
 @pytest.mark.parametrize("num_topics", SIZES)
-def test_an_even_grid_of_uniforms_gives_each_topic_its_share(num_topics):
+def test_an_even_grid_of_uniforms_gives_each_topic_its_share(draw, num_topics):
     weights, size = np.random.default_rng(0).gamma(0.5, size=num_topics), 8192
     rows = native.pad_topics(np.tile(weights, (size, 1)))
     drawn = jax.jit(draw)(rows, (np.arange(size, dtype=np.float32) + 0.5) / size)
@@ -19,7 +32,7 @@ def test_an_even_grid_of_uniforms_gives_each_topic_its_share(num_topics):
 
 
 @pytest.mark.parametrize("num_topics", SIZES)
-def test_extreme_uniforms_never_select_a_padded_or_impossible_topic(num_topics):
+def test_extreme_uniforms_never_select_a_padded_or_impossible_topic(draw, num_topics):
     rng = np.random.default_rng(1)
     shape = 4000, num_topics
     weights = 10 ** rng.uniform(-12, 6, shape) * (rng.random(shape) < 0.5)

@@ -112,10 +112,46 @@ def test_the_shortcut_never_accepts_what_the_full_test_would_reject(seed, rows):
     assert bound <= ratio * (1 + 1e-6)
 
 
-def test_no_token_is_stuck_when_every_short_document_is_duplicated():
+@pytest.mark.parametrize("phi_given", [False, True])
+@pytest.mark.parametrize("eta_columns", [1, 600])
+def test_very_many_topics_are_proposed_from_the_textbook_conditional(eta_columns, phi_given):
+    rng, size, num_topics = np.random.default_rng(3), 8192, 600
+    doc, word, total = (rng.poisson(2, (rows, num_topics)) for rows in (3, 4, 1))
+    alpha, eta = rng.random((3, num_topics)), rng.random((4, eta_columns))
+    held = eta if phi_given else (word + eta) / (total + 1)
+    expected = (doc + alpha)[2] * held[1]
+    tables = [native.pad_topics(n).astype(np.uint16).ravel() for n in (doc, word)]
+    m = block.Counts(tables[0], None if phi_given else tables[1], None)
+    per_total = None if phi_given else native.pad_topics(1 / (total[0] + 1))
+    on_words = jnp.asarray(eta) if eta_columns == 1 else native.pad_topics(eta)
+    priors = block.Priors(native.pad_topics(alpha), on_words, native.pad_topics(total[0]))
+    tokens = block.Tokens(*(np.full(size, value, np.int32) for value in (2, 1, 1)))
+    grid = (np.arange(size, dtype=np.float32) + 0.5) / size
+    found = np.bincount(jax.jit(block.propose)(m, per_total, tokens, priors, grid), minlength=600)
+    np.testing.assert_allclose(found, size * expected / expected.sum(), atol=1.01)
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([2, 1000, 200_000]), st.integers(1, 32))
+def test_tiling_keeps_every_token(seed, num_topics, block_size):
+    rng = np.random.default_rng(seed)
+    tokens = rng.integers(rng.integers(1, 900, (2, 1)), size=(2, rng.integers(1, 500)), dtype="i")
+    tiled = sweep.tile(*tokens, num_topics, block_size)
+    assert sorted(zip(*tiled, strict=True)) == sorted(zip(*tokens, strict=True))
+
+
+def test_the_tokens_of_a_block_lie_in_one_tile():
+    doc, word = np.random.default_rng(0).integers([[50], [1280]], size=(2, 16_000), dtype="i")
+    tiles = np.asarray(sweep.lay_out(*sweep.tile(doc, word, 1000, 16), 16).word) // 128
+    # Each of the first nine tiles may leave under a block of tokens to the next.
+    assert (tiles != tiles[-1]).any(0).sum() <= 9 * 15
+
+
+@pytest.mark.parametrize("is_tiled", [False, True])
+def test_no_token_is_stuck_when_every_short_document_is_duplicated(is_tiled):
     headlines = np.random.default_rng(0).integers(8000, size=(2048, 5))  # most words are rare
     words = np.tile(headlines, (2, 1))  # each copy starts exactly eight lanes after its original
-    data = tp.Data(4096, 8000, np.repeat(np.arange(4096), 5), words.ravel())
+    tokens = np.repeat(np.arange(4096), 5), words.ravel()
+    data = tp.Data(4096, 8000, *(sweep.tile(*tokens, 20, 16) if is_tiled else tokens))
     chain = Chain(Layout(data, 20, 16), 0, 0)
     priors = kernel_priors(*tp.LDA(20, 0.1, 0.01).priors(8000))
     accepted = 0

@@ -86,10 +86,15 @@ def propose(
     prior_row = (
         tokens.word if priors.word_row is None else settle(take(priors.word_row, tokens.word))
     )
-    weights = _rows(m.doc, tokens.doc, priors.doc, tokens.doc, len(priors.total))
-    weights *= 1 if per_total is None else per_total
-    weights *= _rows(m.word, tokens.word, priors.word, prior_row, len(priors.total))
-    return draw(weights, uniform)
+    num_topics = len(priors.total)
+
+    def weights(topics: Array | None = None) -> Array:
+        q = _held(m.doc, tokens.doc, priors.doc, tokens.doc, num_topics, topics)
+        if per_total is not None:
+            q *= per_total if topics is None else take(per_total, topics)
+        return q * _held(m.word, tokens.word, priors.word, prior_row, num_topics, topics)
+
+    return draw(weights(), uniform, weights)
 
 
 def log_weight(
@@ -99,9 +104,8 @@ def log_weight(
     weight = jnp.ones(len(z), jnp.float32)
     for table, prior, row in (m.doc, priors.doc, tokens.doc), (m.word, priors.word, tokens.word):
         if table is not None:
-            cell = row * len(priors.total) + z
-            earlier = _repeats(cell, tokens.live)
-            held = take(table, cell) + _prior_at(prior, row, z)
+            earlier = _repeats(row * len(priors.total) + z, tokens.live)
+            held = _held(table, row, prior, row, len(priors.total), z)
             weight *= jnp.where(earlier > 0, 1 + earlier / held, 1)
     if per_total is not None:
         weight /= 1 + _repeats(z, tokens.live) * take(per_total, z)
@@ -125,19 +129,23 @@ def least_ratio(
     return 1 - risk.sum()
 
 
-def _rows(
-    table: Array | None, row: Array, prior: Array, prior_row: Array, num_topics: int
+def _held(
+    table: Array | None,
+    row: Array,
+    prior: Array,
+    prior_row: Array,
+    num_topics: int,
+    topics: Array | None,
 ) -> Array:
-    """Counts plus priors, (tokens, K)."""
-    weights = prior if len(prior) == 1 else take(prior, prior_row)
-    if table is None:
-        return jnp.broadcast_to(weights, (len(row), num_topics))
-    return take(table.reshape(-1, num_topics), row) + weights
-
-
-def _prior_at(prior: Array, row: Array, topic: Array) -> Array:
-    rows, topics = prior.shape
-    return take(prior.ravel(), row * (topics if rows > 1 else 0) + topic * (topics > 1))
+    """Counts plus priors: each token's whole row, (tokens, K), or at `topics`, (..., tokens)."""
+    if topics is None:
+        held = prior if len(prior) == 1 else take(prior, prior_row)
+        if table is None:
+            return jnp.broadcast_to(held, (len(row), num_topics))
+        return take(table.reshape(-1, num_topics), row) + held
+    rows, columns = prior.shape
+    held = take(prior.ravel(), prior_row * (columns if rows > 1 else 0) + topics * (columns > 1))
+    return held if table is None else take(table, row * num_topics + topics) + held
 
 
 def _repeats(labels: Array, live: Array) -> Array:

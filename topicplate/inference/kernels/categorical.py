@@ -5,22 +5,34 @@ those residues (in the same way, if there are still many), and then a column wit
 running sum then adds one number for each row, which is one vector operation.
 """
 
+from collections.abc import Callable
 from itertools import accumulate
 
 import jax.numpy as jnp
 from jax import Array
 
+from topicplate.inference.kernels import native
 from topicplate.inference.kernels.native import columns_of, fold, fold_width, settle, take
 
 BELOW_ONE = 1 - 2.0**-23
 
-
-def draw(weights: Array, uniform: Array) -> Array:
-    """Draw from (rows, `padded(K)`) weights. A column of weight zero is never drawn."""
-    return _search(settle(weights), uniform)[0]
+type WeightsAt = Callable[[Array], Array]  # from columns, (n, rows), to their weights
 
 
-def _search(weights: Array, uniform: Array) -> tuple[Array, Array]:
+def draw(weights: Array, uniform: Array, weights_at: WeightsAt | None = None) -> Array:
+    """Draw from (rows, `padded(K)`) weights. A column of weight zero is never drawn.
+
+    Weights too many for the cache are summed as they are computed and never stored, if
+    `weights_at` can work out again the few that the search needs.
+    """
+    if weights_at is None or (native.on_cpu() and weights.shape[1] <= native.WIDE):
+        return _search(settle(weights), uniform)[0]
+    return _search(weights, uniform, weights_at)[0]
+
+
+def _search(
+    weights: Array, uniform: Array, weights_at: WeightsAt | None = None
+) -> tuple[Array, Array]:
     """Return the column that `uniform` of the total falls in, and how far into it."""
     rows, columns = weights.shape
     if columns <= 8:
@@ -28,9 +40,13 @@ def _search(weights: Array, uniform: Array) -> tuple[Array, Array]:
         return _locate(masses, uniform * sum(masses[1:], masses[0]))
     width = fold_width(columns)
     residue, target = _search(fold(weights, width), uniform)
-    first = settle(jnp.arange(rows, dtype=jnp.int32) * columns + residue)
-    places = first + jnp.arange(0, columns, width, dtype=jnp.int32)[:, None]
-    quotient, target = _locate(list(settle(take(weights.ravel(), places))), target)
+    strides = jnp.arange(0, columns, width, dtype=jnp.int32)[:, None]
+    if weights_at is None:
+        first = settle(jnp.arange(rows, dtype=jnp.int32) * columns + residue)
+        candidates = take(weights.ravel(), first + strides)
+    else:
+        candidates = weights_at(settle(residue + strides))
+    quotient, target = _locate(list(settle(candidates)), target)
     return settle((residue + width * quotient, target))
 
 

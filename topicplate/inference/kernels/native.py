@@ -18,6 +18,7 @@ from jax.experimental.xla_metadata import xla_metadata_call
 from jax.sharding import Mesh, PartitionSpec
 
 AXIS = "documents"  # of a mesh of devices
+WIDE = 512  # past this many columns, a block's weights do not fit a core's first cache
 
 # Makes XLA compute a value here, once. Without it a read of a carried table can be fused past a
 # write to it, and the table is then copied at every step (`copy(` in the compiled text).
@@ -106,6 +107,8 @@ def write_step(array: Array, step: Array, row: Array) -> Array:
 
 def fold(array: Array, width: int) -> Array:
     """Add up the slices of `width` columns: whole vectors at a time, unlike `sum(-1)`."""
+    if not on_cpu():
+        return settle(array.reshape(*array.shape[:-1], -1, width).sum(-2))
     first, *rest = (array[..., start : start + width] for start in range(0, array.shape[-1], width))
     return settle(sum(rest, first))
 
@@ -124,14 +127,15 @@ def sum_topics(terms: Array) -> Array:
 
 
 def fold_width(columns: int) -> int:
-    """The width to fold that many columns to: one vector, or several for very many."""
-    return 8 if columns <= 64 else 16 if columns <= 1024 else 128
+    """The width to fold that many columns to: one vector, or a quarter of very many."""
+    return 8 if columns <= 64 else 16 if columns <= WIDE else columns // 4
 
 
 def padded(num_topics: int) -> int:
-    """The number of columns that kernels give to that many topics."""
-    width = fold_width(num_topics)
-    return -(-num_topics // width) * width
+    """The number of columns that kernels give to that many topics: every fold comes out even."""
+    if num_topics > WIDE:
+        return 4 * padded(-(-num_topics // 4))
+    return num_topics + -num_topics % fold_width(num_topics)
 
 
 def pad(weights: Array) -> Array:

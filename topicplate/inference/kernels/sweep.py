@@ -1,7 +1,7 @@
 """Sweeps of exact block steps over all the tokens of a corpus.
 
-The tokens, in order of document, are cut into lanes of equal length, and a block takes one token
-from each lane. So every corpus fills its blocks, whatever the lengths of its documents.
+The tokens are cut into lanes of equal length, and a block takes one token from each lane. So every
+corpus fills its blocks, whatever the lengths of its documents. Any order of the tokens is exact.
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +13,9 @@ from jax import Array, lax
 
 from topicplate.inference.kernels import block, native
 from topicplate.inference.kernels.block import Counts, Priors, Tokens
+
+TILE_CELLS = 2**17  # of counts; a quarter of a core's second cache
+MAX_OFFSET = 64  # steps by which a lane may run ahead: few, so that the lanes keep to one tile
 
 
 class State(NamedTuple):
@@ -28,6 +31,27 @@ class Info(NamedTuple):
 def default_block_size(num_tokens: int) -> int:
     """One vector of tokens, or fewer in a small corpus: about size² / tokens of blocks fail."""
     return int(np.clip(2 ** np.floor(np.log2(np.sqrt(num_tokens) / 8)), 1, 16))
+
+
+def tile(
+    doc: np.ndarray, word: np.ndarray, num_topics: int, block_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Reorder the tokens so that the rows of counts which a sweep needs are in the cache.
+
+    The longer table is cut into tiles. The lanes work through one tile together, and within it
+    pass through the rows of the other table in order.
+    """
+    by_word = word.max() >= doc.max()
+    tiled, passed = (word, doc) if by_word else (doc, word)
+    rows, num_passed = max(TILE_CELLS // native.padded(num_topics), 1), int(passed.max()) + 1
+    number, within = np.divmod(tiled, rows)
+    keys = np.sort((number * np.int64(num_passed) + passed) * rows + within)
+    ends = np.bincount(number).cumsum() // block_size * block_size
+    *tiles, rest = np.split(keys, ends)
+    keys = np.append(np.hstack([part.reshape(block_size, -1) for part in tiles]), rest)
+    number, passed = np.divmod(keys // rows, num_passed)
+    tiled, passed = (number * rows + keys % rows).astype(np.int32), passed.astype(np.int32)
+    return (passed, tiled) if by_word else (tiled, passed)
 
 
 def lay_out(doc: np.ndarray, word: np.ndarray, block_size: int) -> Tokens:
@@ -60,7 +84,8 @@ def sweeps(
 
     # Two copies of a rare word that always met in one block would hold it back for good, as in
     # duplicate documents. So each call starts every lane at a new place.
-    offsets = (native.fast_uniform(keys_of(first)[0], (lanes,)) * steps).astype(jnp.int32) % steps
+    window = min(steps, MAX_OFFSET)
+    offsets = (native.fast_uniform(keys_of(first)[0], (lanes,)) * window).astype(jnp.int32) % window
     lane, place = jnp.arange(lanes, dtype=jnp.int32), jnp.arange(steps, dtype=jnp.int32)[:, None]
     order = lane * steps + _wrap(place + offsets, steps)  # (steps, lanes): a block in each row
     z, blocks = jax.tree.map(lambda a: native.take(a.ravel(), order), (state.z, tokens))
