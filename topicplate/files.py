@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,11 @@ from topicplate.errors import InputError
 type PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
-COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2}
+COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    # Left alone, gzip records the draft's name, which archivers give to the unpacked file.
+    ".gz": lambda file: gzip.GzipFile("", "wb", fileobj=file),
+    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
+}
 SIGNATURES = {
     gzip: (b"\x1f\x8b",),
     bz2: tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),

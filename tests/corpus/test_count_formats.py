@@ -175,3 +175,17 @@ def test_bad_counts_are_refused_by_file_and_line(read, name, content, cause):
 def test_a_word_list_must_match(read, save, words, cause):
     with pytest.raises(tp.InputError, match=cause):
         read("a.uci", "1\n2\n1\n1 1 1\n", vocabulary=save("words", words))
+
+
+def test_covariates_survive_a_round_trip(tmp_path):
+    metadata = {"author": ["@ann", "", "-1.5"], "+1": [3, -4, 5], "id": [7, 8, 9]}
+    corpus = tp.Corpus.from_counts(COUNTS, WORDS, ids=["x", "y", "z"], metadata=metadata)
+    write_corpus(corpus, tmp_path / "a.uci", metadata=tmp_path / "m.csv")
+    back = tp.read_corpus(tmp_path / "a.uci", metadata=tmp_path / "m.csv")
+    assert back.ids == corpus.ids
+    assert back.metadata.to_dict("list") == {"id (2)": metadata.pop("id"), **metadata}
+
+
+def test_a_gzip_file_does_not_unpack_under_the_name_of_its_draft(tmp_path):
+    write_corpus(tp.Corpus.from_counts(COUNTS, WORDS), tmp_path / "a.uci.gz")
+    assert b".part" not in (tmp_path / "a.uci.gz").read_bytes()

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
+from topicplate.corpus.columns import other_columns
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.formats.names import format_by_name
 from topicplate.corpus.formats.word_lists import word_list_paths
@@ -48,8 +50,7 @@ def write_corpus(
         contents[Path(metadata)] = _writer_of(_covariates(corpus, Path(metadata)))
     with atomic_writes(*contents) as files:
         for file, (name, write) in zip(files, contents.items(), strict=True):
-            compressor = COMPRESSORS.get(name.suffix.lower())
-            with compressor.open(file, "wb") if compressor else nullcontext(file) as target:
+            with COMPRESSORS.get(name.suffix.lower(), nullcontext)(file) as target:
                 write(target)
 
 
@@ -122,11 +123,11 @@ def _table(corpus: Corpus, path: Path) -> Iterator[str]:
 
 
 def _covariates(corpus: Corpus, path: Path) -> Iterator[str]:
-    table = corpus.metadata
-    yield _row(["id", *map(str, table)], path)
-    cells = np.where(table.notna(), table.astype(object), "")
-    for name, row in zip(corpus.ids, cells, strict=True):
-        yield _row([name, *row], path)
+    ids = pd.DataFrame({"id": corpus.ids})
+    table = other_columns(pd.concat([ids, corpus.metadata], axis=1))  # a second "id" is numbered
+    yield _row(map(str, table), path)
+    for row in np.where(table.notna(), table.astype(object), ""):
+        yield _row(row, path)
 
 
 def _row(cells: Iterable[Any], path: Path) -> str:

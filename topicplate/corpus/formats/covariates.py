@@ -15,7 +15,7 @@ from topicplate.corpus.formats.names import format_by_name
 from topicplate.corpus.formats.parts import FileOptions, Part, slices
 from topicplate.corpus.formats.tables import typed_parts
 from topicplate.errors import InputError
-from topicplate.files import open_source
+from topicplate.files import as_typed, open_source
 
 type Rows = tuple[list[str] | None, pd.DataFrame]  # ids, if there are any, and covariates
 
@@ -50,10 +50,16 @@ def _of_file(options: FileOptions, choose: Any, size: int | None) -> Iterator[Ro
     format = format_by_name(Path(options.metadata), None) or "csv"
     with open_source(options.metadata, options.encoding) as source:
         options = replace(options, format=format, sheet=None)
-        for (ids,), table in typed_parts(
-            source, options, [options.id_column or "id"], choose, size
-        ):
-            yield ids, table
+        id_names = [options.id_column or "id"]
+        for (ids,), table in typed_parts(source, options, id_names, choose, size):
+            yield ids, _unmarked(table) if format == "csv" else table
+
+
+def _unmarked(table: pd.DataFrame) -> pd.DataFrame:
+    """Take off the apostrophes that `write_corpus` puts before texts such as @ann."""
+    texts = [name for name in table if pd.api.types.is_string_dtype(table[name])]
+    table[texts] = table[texts].map(as_typed)
+    return table.rename(columns=as_typed)
 
 
 def _of_frame(options: FileOptions, choose: Any, size: int | None) -> Iterator[Rows]:
