@@ -81,6 +81,10 @@ class Source:
         except (LookupError, UnicodeError) as error:
             raise self.error(f"not {encoding} text ({error}); {advice}") from None
 
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, each with its number."""
+        return ((number, line) for number, line in enumerate(self.lines(), 1) if not line.isspace())
+
     def text(self) -> str:
         return "".join(self.lines())
 

@@ -26,13 +26,11 @@ def json_frames(source: Source, size: int | None) -> Iterator[pd.DataFrame]:
 
 def _records(source: Source) -> Iterator[Record]:
     """Either form goes by either suffix, so the text decides."""
-    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
+    lines = source.filled_lines()
     head = list(islice(lines, 2))
-    if (
-        len(head) == 2
-        and head[0][1].rstrip().endswith(("}", '"'))
-        and head[0][1].lstrip()[0] != "["
-    ):
+    first = head[0][1].strip() if head else ""
+    is_whole_record = first.endswith(("}", '"')) and not first.startswith("[")
+    if is_whole_record and len(head) == 2:
         return ((number, _parse(source, line, number)) for number, line in chain(head, lines))
     return enumerate(_rows_in(_parse(source, source.text(), 1)) if head else [], 1)
 

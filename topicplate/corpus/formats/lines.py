@@ -39,7 +39,7 @@ def read_mallet(source: Source, options: FileOptions, size: int | None) -> Itera
             raise source.error("expected MALLET's `name label text`", number)
         return *(part.strip() for part in parts[:2]), "".join(parts[2:]).strip()
 
-    rows = (fields(n, line) for n, line in enumerate(source.lines(), 1) if not line.isspace())
+    rows = (fields(number, line) for number, line in source.filled_lines())
     for batch in batches(rows, size):
         ids, labels, texts = zip(*batch, strict=True)
         yield Part(texts, ids=ids, metadata=pd.DataFrame({"label": labels}))

@@ -44,7 +44,7 @@ def format_by_name(path: Path, given: str | None) -> str | None:
 
 def format_by_opening(source: Source, has_columns: bool) -> str:
     is_text = _suffix(source.path) in TEXT_SUFFIXES
-    head = list(islice((line for line in source.lines() if not line.isspace()), 20))
+    head = [line for _, line in islice(source.filled_lines(), 20)]
     opening = "".join(map(_shortened, head)).lstrip()
     for name, pattern in OPENINGS.items():
         if re.match(pattern, opening):

@@ -24,9 +24,7 @@ def read_ldac(source: Source, options: FileOptions, size: int | None) -> Iterato
     """A line starts with the number of its pairs, and words are numbered from 0."""
 
     def lines() -> Iterator[Line]:
-        for number, line in enumerate(source.lines(), 1):
-            if line.isspace():
-                continue
+        for number, line in source.filled_lines():
             promised, *pairs = line.split()
             if not promised.isdecimal() or len(promised) > 18:
                 raise source.error(f"expected {LDAC}", number)

@@ -24,7 +24,7 @@ PLAIN_BANNERS = [["matrix", "coordinate", field, "general"] for field in ("integ
 
 def read_uci(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
     """The header is three lines: the numbers of documents, words and entries."""
-    lines = _filled_lines(source)
+    lines = source.filled_lines()
     num_documents, num_words, num_entries = _sizes(source, list(islice(lines, 3)), 3)
     words = words_for(source, options, num_words)
     blocks = _entries(source, lines, (num_documents, num_words), num_entries)
@@ -45,7 +45,7 @@ def read_uci(source: Source, options: FileOptions, size: int | None) -> Iterator
 
 
 def read_matrix_market(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    lines = _filled_lines(source)
+    lines = source.filled_lines()
     number, first = next(lines, (1, ""))
     mark, *banner = first.lower().split() or [""]
     if mark != "%%matrixmarket":
@@ -66,10 +66,6 @@ def read_matrix_market(source: Source, options: FileOptions, size: int | None) -
         except (OverflowError, ValueError) as error:
             raise source.error(str(error)) from None
     return parts_of_matrix(source, options, matrix, size)
-
-
-def _filled_lines(source: Source) -> Lines:
-    return ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
 
 
 def _sizes(source: Source, header: list[tuple[int, str]], length: int) -> list[int]:

@@ -64,9 +64,6 @@ def _value(cell: Any) -> Any:
     if isinstance(value, str):
         return value.replace("_x000D_", "")  # how Excel spells the CR of a CRLF
     if type(value) is int and set(cell.number_format) == {"0"}:  # 7 shown as 007
-        return (
-            value
-            if len(str(value)) >= len(cell.number_format)
-            else (str(value).zfill(len(cell.number_format)))
-        )
+        shown = str(value).zfill(len(cell.number_format))
+        return value if shown == str(value) else shown
     return "" if value is None else value
