@@ -117,3 +117,9 @@ def test_help_loads_no_large_library():
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "--date-order" in result.stdout
     assert not loaded & {"jax", "numpy", "pandas", "sklearn"}
+
+
+@pytest.mark.parametrize("name", ["header.json", "ids.jsonl"])
+def test_no_file_of_a_store_is_overwritten(run, name):
+    run("store docs.csv --out s")
+    assert "would overwrite the input" in run(f"transform themes.tp s --out s/{name}").err

@@ -13,7 +13,7 @@ from tests import oracles
     "options", [{}, {"min_df": 30, "max_words": 7}, {"ngrams": 2, "stop_words": None}]
 )
 def test_a_store_holds_what_reading_the_whole_file_gives(texts, options, tmp_path, monkeypatch):
-    monkeypatch.setattr("topicplate.corpus.store.CHUNK_CELLS", 50)
+    monkeypatch.setattr("topicplate.corpus.store_files.CHUNK_CELLS", 50)
     lines = [
         json.dumps({"id": f"n\n{i}", "text": f"{text} rare{i}"}) for i, text in enumerate(texts * 2)
     ]
@@ -99,3 +99,20 @@ def test_updating_moves_a_fit_towards_the_truth(simulated, method):
     assert fit.ids == simulated.corpus.ids[300:]
     gained = fit.parameters["topic_concentration"].sum() - 300 * 5 * first.eta
     assert gained == pytest.approx(simulated.corpus.counts.sum(), rel=1e-3)
+
+
+def test_a_corpus_keeps_the_words_that_it_was_given(texts, tmp_path):
+    corpus = tp.Corpus.from_texts([*texts, *texts, "zebra"], min_df=1)
+    assert tp.Store.build(corpus, tmp_path / "all").vocabulary == corpus.vocabulary
+    assert "zebra" not in tp.Store.build(corpus, tmp_path / "some", min_df=2).vocabulary
+
+
+def test_pieces_that_were_read_differently_are_refused(texts, tmp_path):
+    pieces = (tp.Corpus.from_texts(texts, ngrams=n) for n in (2, 1))
+    with pytest.raises(tp.InputError, match="piece 1 was not read with the same options"):
+        tp.Store.build(pieces, tmp_path / "s")
+
+
+def test_a_backward_slice_has_no_documents(store):
+    with pytest.raises(tp.InputError, match="no documents"):
+        store[5:2]

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.counting import LIMITS
 from topicplate.corpus.formats.parts import FileOptions
 from topicplate.corpus.formats.readers import read_parts
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_integer
 from topicplate.files import PathLike
-
-LIMITS = ("min_df", "max_df", "max_words")
 
 
 def read_chunks(path: PathLike, *, chunk_size: int = 20_000, **options: Any) -> Iterator[Corpus]:

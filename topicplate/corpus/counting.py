@@ -13,6 +13,8 @@ import scipy.sparse as sp
 
 from topicplate.errors import InputError, require_integer, require_memory, require_number
 
+LIMITS = ("min_df", "max_df", "max_words")
+
 
 class Tokens(NamedTuple):
     """Documents in reading order: document d is `words[offsets[d]:offsets[d + 1]]`."""

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from topicplate.corpus.chunks import LIMITS, unfiltered
+from topicplate.corpus.chunks import unfiltered
 from topicplate.corpus.columns import find_column
 from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.counting import LIMITS
 from topicplate.corpus.formats.column_types import ColumnTypes
 from topicplate.corpus.formats.folder import text_files
 from topicplate.corpus.formats.parts import FileOptions
@@ -93,6 +94,8 @@ def read_tuples(
 
 def sources_of(path: Path) -> list[Path]:
     """The files that reading this path may open."""
+    if Store.is_at(path):
+        return list(path.iterdir())
     if path.is_dir():
         return [path / name for name in text_files(path)[0]]
     return [path, *word_list_paths(path)]

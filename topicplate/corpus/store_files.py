@@ -1,0 +1,142 @@
+"""The files of a store, and how they are written.
+
+A store is a folder: the three arrays of a CSR table as raw little-endian files, the documents'
+ids as JSON Lines, and header.json, which has the rest.
+"""
+
+import dataclasses
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from topicplate.corpus.corpus import Corpus, default_limits
+from topicplate.corpus.counting import within_limits
+from topicplate.corpus.text import Preprocessing
+from topicplate.errors import InputError, warn
+
+VERSION = 1
+HEADER, IDS = "header.json", "ids.jsonl"
+DTYPES = {"indptr": "<i8", "indices": "<i4", "data": "<f4"}
+CHUNK_CELLS = 2_000_000
+
+
+def read_rows(folder: Path, indptr: np.ndarray, start: int, stop: int, width: int) -> sp.csr_array:
+    """By reading, not mapping: mapped pages would count as the process's memory."""
+    first, size = int(indptr[start]), int(indptr[stop] - indptr[start])
+    data, indices = (
+        np.fromfile(folder / n, DTYPES[n], size, offset=4 * first) for n in ("data", "indices")
+    )
+    offsets = (indptr[start : stop + 1] - first).astype(np.int32 if size < 2**31 else np.int64)
+    return sp.csr_array((data, indices, offsets), (stop - start, width))
+
+
+def spans(indptr: np.ndarray) -> list[tuple[int, int]]:
+    """Runs of documents with about `CHUNK_CELLS` cells each."""
+    cuts = np.searchsorted(indptr, np.arange(0, indptr[-1] + 1, CHUNK_CELLS))
+    return list(pairwise(np.unique([*cuts, len(indptr) - 1]).tolist()))
+
+
+def write(
+    folder: Path, scratch: Path, pieces: Iterable[Corpus], limits: dict[str, Any], is_raw: bool
+) -> None:
+    """The pieces are read once, into counts of all words. Those are filtered and renumbered.
+
+    `is_raw`: nobody has chosen their words yet, so texts get the default limits.
+    """
+    tally = _count_all(pieces, scratch, folder / IDS)
+    kept = _kept_words(tally, limits, is_raw)
+    row_sizes = []
+    for span in spans(tally.indptr):
+        rows = read_rows(scratch, tally.indptr, *span, len(tally.words))
+        row_sizes.append(_append(folder, rows[:, kept].sorted_indices()))
+    _indptr(row_sizes).tofile(folder / "indptr")
+    header = {
+        "version": VERSION,
+        "num_documents": len(tally.indptr) - 1,
+        "num_tokens": tally.totals[kept].sum(),
+        "digest": _digest(folder),
+        "preprocessing": tally.preprocessing and dataclasses.asdict(tally.preprocessing),
+        "vocabulary": tally.words[kept].tolist(),
+    }
+    (folder / HEADER).write_text(json.dumps(header))
+
+
+class _Tally(NamedTuple):
+    indptr: np.ndarray
+    words: np.ndarray  # in order of first appearance
+    frequency: np.ndarray  # the documents that each word is in
+    totals: np.ndarray  # and its tokens
+    preprocessing: Preprocessing | None
+
+
+def _count_all(pieces: Iterable[Corpus], scratch: Path, ids_path: Path) -> _Tally:
+    index: dict[str, int] = defaultdict(count().__next__)
+    row_sizes: list[np.ndarray] = []
+    sums, preprocessing = np.zeros((2, 0)), None  # in documents, and in tokens
+    with open(ids_path, "w") as ids:
+        for number, piece in enumerate(pieces):
+            _require_storable(piece)
+            if number == 0 and len(piece.metadata.columns):
+                warn(f"a store keeps no metadata: {list(piece.metadata.columns)[:10]} is left out")
+            if number > 0 and piece.preprocessing != preprocessing:
+                raise InputError(f"piece {number} was not read with the same options as piece 0")
+            counts, preprocessing = piece.counts, piece.preprocessing
+            columns = np.array([index[word] for word in piece.vocabulary], np.int64)
+            sums = np.pad(sums, ((0, 0), (0, len(index) - sums.shape[1])))
+            sums[:, columns] += np.bincount(counts.indices, minlength=len(columns)), counts.sum(0)
+            renumbered = counts.data, columns[counts.indices], counts.indptr
+            row_sizes.append(_append(scratch, sp.csr_array(renumbered, (len(piece), len(index)))))
+            ids.writelines(f"{json.dumps(name)}\n" for name in piece.ids)
+    words = np.array(list(index), object)
+    return _Tally(_indptr(row_sizes), words, sums[0], sums[1], preprocessing)
+
+
+def _require_storable(piece: object) -> None:
+    if not isinstance(piece, Corpus):
+        raise InputError(f"each piece must be a Corpus, not {type(piece).__name__}")
+    if piece.counts.dtype.kind == "i" and piece.counts.data.max(initial=0) > 2**24:
+        raise InputError("a store holds counts of up to 2^24 for a word in a document")
+
+
+def _kept_words(tally: _Tally, limits: dict[str, Any], is_raw: bool) -> np.ndarray:
+    """Their numbers, in the order that `read_corpus` would give them."""
+    num_documents, is_text = len(tally.indptr) - 1, tally.preprocessing is not None
+    min_df, max_df = default_limits(num_documents) if is_text and is_raw else (0, 1.0)
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    limits = {"min_df": min_df, "max_df": max_df} | given
+    order = np.argsort(tally.words) if is_text else np.arange(len(tally.words))
+    keep = within_limits(tally.frequency[order], tally.totals[order], num_documents, **limits)
+    if not tally.totals[order[keep]].any():
+        raise InputError(
+            f"the corpus is empty: its {num_documents:,} documents hold no words within the limits"
+        )
+    return order[keep]
+
+
+def _append(folder: Path, counts: sp.csr_array) -> np.ndarray:
+    """Return the rows' sizes."""
+    for name in ("indices", "data"):
+        with open(folder / name, "ab") as file:
+            file.write(getattr(counts, name).astype(DTYPES[name]))
+    return np.diff(counts.indptr)
+
+
+def _indptr(row_sizes: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([[0], *row_sizes]).cumsum().astype(DTYPES["indptr"])
+
+
+def _digest(folder: Path) -> str:
+    """What `Corpus.digest` would give."""
+    digest = hashlib.sha256()
+    for name, dtype in DTYPES.items():
+        with open(folder / name, "rb") as file:
+            while (part := np.fromfile(file, dtype, CHUNK_CELLS)).size:
+                digest.update(part.astype(np.float64))
+    return digest.hexdigest()
