@@ -90,6 +90,8 @@ def test_split_deals_every_document_once(texts):
         (lambda: tp.Corpus.from_texts(["a"], ids=[1, 2]), "ids has 2 rows"),
         (lambda: tp.Corpus.from_texts(["a"], metadata={"x": [1, 2]}), "metadata has 2 rows"),
         (lambda: tp.Corpus.from_texts(["a"], stop_words="elvish"), "no stop list"),
+        (lambda: tp.Corpus.from_texts(["a"], stop_words=["the", np.nan]), "not nan"),
+        (lambda: tp.Corpus.from_texts(["a"], stop_words=False), "not False"),
         (lambda: tp.Corpus.from_texts(["the"]).require_words(), "stop_words"),
         (lambda: tp.Corpus.from_tokens([{"a": 2}]), "document 0 is dict"),
         (lambda: tp.lsa({"id": "its text"}, 1), "not one dict"),

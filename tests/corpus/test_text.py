@@ -1,5 +1,6 @@
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -99,3 +100,20 @@ def test_bags_of_words():
         tp.Corpus.from_bags([[(3, 1)]], dictionary)
     with pytest.raises(tp.InputError, match="document 0 is not a list of"):
         tp.Corpus.from_bags([[("red", 1)]])
+
+
+def test_options_from_numpy_can_be_saved(tmp_path, texts):
+    corpus = tp.Corpus.from_texts(
+        texts, ngrams=np.int64(2), min_length=np.int32(3), lowercase=np.True_
+    )
+    tp.lsa(corpus, 2).save(tmp_path / "m.tp")
+    assert tp.load(tmp_path / "m.tp").preprocessing == corpus.preprocessing
+
+
+@pytest.mark.parametrize(
+    ("documents", "cause"),
+    [(Path("new.csv"), "expected a Corpus or a list"), ([["pear"], np.nan], "document 1 is float")],
+)
+def test_what_is_not_documents_is_refused(texts, documents, cause):
+    with pytest.raises(tp.InputError, match=cause):
+        tp.lsa(texts, 2).transform(documents)

@@ -15,7 +15,7 @@ from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError
 
 
-def as_corpus(documents: Any, *, signed: bool = False) -> Corpus:
+def as_corpus(documents: Any, *, signed: bool = False, **text_limits: Any) -> Corpus:
     """Take a corpus as it is; read a matrix, frame, texts, tokens or bags with the defaults.
 
     Only a linear method may ask for a `signed` matrix, whose entries can be negative.
@@ -25,15 +25,16 @@ def as_corpus(documents: Any, *, signed: bool = False) -> Corpus:
     if is_matrix(documents):
         return Corpus._from_matrix(documents, None, None, None, signed)
     if isinstance(documents, pd.DataFrame):
-        return Corpus.from_frame(documents)
+        return Corpus.from_frame(documents, **text_limits)
     if isinstance(documents, str | Mapping) or not isinstance(documents, Iterable):
         raise InputError(f"expected a Corpus or a list, not one {type(documents).__name__}")
     documents = list(documents)
     if _are_texts(documents):
-        return Corpus.from_texts(documents)
+        return Corpus.from_texts(documents, **text_limits)
     if _are_bags(documents):
         return Corpus.from_bags(documents)
-    if any(not isinstance(word, str) for document in documents for word in document):
+    lists = (document for document in documents if isinstance(document, Iterable))
+    if any(not isinstance(word, str) for document in lists for word in document):
         raise InputError(
             "lists of numbers could be counts or tokens: use Corpus.from_counts or from_tokens"
         )
@@ -48,7 +49,8 @@ def read_like(
     signed: bool = False,
 ) -> Corpus:
     """Read documents with a model's preprocessing, keeping the words that it does not know."""
-    if not isinstance(documents, Corpus | Mapping | pd.DataFrame) and not is_matrix(documents):
+    is_table = isinstance(documents, Mapping | pd.DataFrame) or is_matrix(documents)
+    if isinstance(documents, Iterable) and not is_table:
         documents = [documents] if isinstance(documents, str) else list(documents)
         if _are_texts(documents):
             preprocessing = _for_texts(vocabulary, preprocessing, None)

@@ -43,6 +43,8 @@ class Preprocessing:
         require_integer("ngrams", self.ngrams, 1)
         require_number("ngrams", self.ngrams, 1, MAX_NGRAMS)
         object.__setattr__(self, "tokenizer", tokenizer)
+        for name in "min_length", "ngrams":  # NumPy's integers could not be saved as JSON
+            object.__setattr__(self, name, int(getattr(self, name)))
 
     @classmethod
     def choose(
@@ -61,7 +63,7 @@ class Preprocessing:
         if min_length is None:
             min_length = 1 if tokenizer else 2  # one character is a word to a Chinese segmenter
         name = None if tokenizer is None else _name_of(tokenizer)
-        return cls(stop_list(stop_words), lowercase, min_length, ngrams, name, tokenizer)
+        return cls(stop_list(stop_words), bool(lowercase), min_length, ngrams, name, tokenizer)
 
     def with_tokenizer_of(self, other: "Preprocessing | None") -> "Preprocessing":
         """A loaded model lacks its tokenizer, and takes the one that new documents come with."""
@@ -139,8 +141,13 @@ def _character_pairs(run: regex.Match[str]) -> str:
 
 def stop_list(choice: str | Iterable[str] | None) -> tuple[str, ...]:
     """Return the stop words of a named language, or the given words, or none."""
+    if choice is None:
+        return ()
     if not isinstance(choice, str):
-        return () if choice is None else tuple(sorted(set(choice)))
+        words = list(choice) if isinstance(choice, Iterable) else [choice]
+        if strays := [word for word in words if not isinstance(word, str)]:
+            raise InputError(f"stop_words takes a language, words or None; not {strays[0]!r}")
+        return tuple(sorted(set(words)))
     if choice.lower() in ("english", "en"):
         # Our own list of function words: packaged ones drop "computer", "state" and "bill".
         return tuple(files(__package__).joinpath("english_stop_words.txt").read_text().split())
