@@ -37,3 +37,8 @@ def test_a_query_of_unknown_words_scores_nothing_and_says_so(texts, themed_fit):
     with pytest.warns(tp.TopicplateWarning, match="query 1"):
         scores = tp.search(themed_fit, texts, ["apple", "zebra"], compare="topics")
     assert not scores[1].any()
+
+
+def test_a_word_of_one_raw_text_among_many_is_found(texts):
+    scores = tp.search(None, [*texts, *texts, "a zebra"], "zebra")[0]
+    assert scores.nonzero()[0].tolist() == [120]

@@ -36,9 +36,9 @@ def search(
         if not isinstance(model, Fit | LatentSpace):
             raise InputError(f"search takes a Fit or a LatentSpace, not {type(model).__name__}")
     require_number("term_weight", term_weight, 0, 1)
-    corpus = (
-        as_corpus(corpus) if isinstance(corpus, Corpus) or not models else models[0].read(corpus)
-    )
+    if models and not isinstance(corpus, Corpus):
+        corpus = models[0].read(corpus)
+    corpus = as_corpus(corpus, min_df=0, max_df=1.0)  # a rare word is a good query
     asked = read_like(queries, corpus.vocabulary, corpus.preprocessing)
     matched = asked.with_vocabulary(corpus.vocabulary).counts
     is_known = np.diff(matched.indptr) > 0
