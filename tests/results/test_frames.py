@@ -127,3 +127,9 @@ assert not {"jax", "pandas", "scipy", "sklearn"} & set(sys.modules)
 """
     paths = [folder(FORMAT_VERSION) / f"{kind}.tp" for kind in KINDS]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)
+
+
+def test_topics_without_names_are_told_apart(result, monkeypatch):
+    monkeypatch.setattr(type(result), "topic_names", ("fruit", ""))
+    assert list(result.doc_topic_frame()) == ["fruit", "topic_1"]
+    assert result.top_words_frame(1)["topic"].tolist() == ["fruit", "topic_1"]

@@ -42,4 +42,6 @@ def index_of(documents: Any, default: Sequence[str]) -> Sequence[str] | pd.Index
 
 
 def _topics(names: Names, num_topics: int) -> pd.Index:
-    return pd.Index(range(num_topics) if names is None else names, name="topic")
+    if names is None:
+        return pd.RangeIndex(num_topics, name="topic")
+    return pd.Index([name or f"topic_{k}" for k, name in enumerate(names)], name="topic")
