@@ -1,11 +1,14 @@
 import io
 import os
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 import topicplate as tp
+from topicplate.report.structure import structure
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
@@ -85,3 +88,14 @@ def test_plots_are_figures_that_draw_any_word():
         figure.savefig(io.BytesIO())
     assert "$\\bad{$" in [label.get_text() for label in figures[0].axes[0].get_yticklabels()]
     assert len(figures[2].axes[0].lines) == 2
+
+
+def test_slices_of_a_few_days_are_all_shown(themed_fit):
+    starts = 2024.0, 2024.01, 2024.02
+    fit = replace(
+        themed_fit,
+        encoding={"time": {"kind": "Slices", "fields": {"starts": starts}}},
+        parameters={"phi": np.stack([themed_fit.topic_word] * 3)},
+    )
+    (panel,) = structure(fit)[0]["panels"]
+    assert [label for label, _ in panel["rows"]] == ["from 2024", "from 2024.01", "from 2024.02"]

@@ -1,6 +1,6 @@
 """What the report shows of a variant: names, effects, correlations, trends and authors."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -31,7 +31,7 @@ def _effects(fit: Fit) -> Iterator[Panel]:
     for covariate in fit.metadata:
         with suppress(InputError):  # a constant or confounded covariate has no effect to show
             found = effects(fit, covariate)
-            labels = [f"{value:.5g}" if found.is_numeric else value for value in found.values]
+            labels = _spelled(found.values) if found.is_numeric else list(found.values)
             figures = found.table[["share", "share_low", "share_high"]].to_numpy().round(4)
             rows = [
                 [[label, *row] for label, row in zip(labels[:MOST_ROWS], part, strict=False)]
@@ -55,7 +55,10 @@ def _correlations(fit: Fit) -> Iterator[Panel]:
 
 def _trends(fit: Fit) -> Iterator[Panel]:
     if fit.slices and "phi" in fit.parameters:
-        words = {f"from {start:.5g}": fit.top_words(8, time=start) for start in fit.slices}
+        words = {
+            f"from {label}": fit.top_words(8, time=start)
+            for label, start in zip(_spelled(fit.slices), fit.slices, strict=True)
+        }
         rows = [[[t, ", ".join(top[k])] for t, top in words.items()] for k in range(fit.num_topics)]
         yield "Words over time", "words", rows
 
@@ -68,3 +71,12 @@ def _authors(fit: Fit) -> Iterator[Panel]:
             for row in by_topic
         ]
         yield "Authors who give it the largest share", "share", rows
+
+
+def _spelled(numbers: Collection[float]) -> list[str]:
+    """With digits enough to tell them apart: dates are years, so weeks differ late."""
+    for digits in range(5, 18):
+        labels = [f"{number:.{digits}g}" for number in numbers]
+        if len(set(labels)) == len(set(numbers)):
+            break
+    return labels
