@@ -16,16 +16,10 @@ def topics(model: options.ModelFile, words: options.Words = 10, json: options.Js
 def print_topics(result: Any, num_words: int, json: bool) -> None:
     shares, words = result.topic_shares.tolist(), result.top_words(num_words)
     if json:
-        names = (
-            [{"name": name} for name in result.topic_names]
-            if result.topic_names
-            else [{}] * len(words)
+        columns = options.given(
+            topic=range(len(words)), name=result.topic_names, share=shares, words=words
         )
-        print_json(
-            [
-                {"topic": k, **names[k], "share": shares[k], "words": words[k]}
-                for k in range(len(words))
-            ]
-        )
+        rows = zip(*columns.values(), strict=True)
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:
         print("\n".join(topic_lines(shares, words, result.topic_names)))

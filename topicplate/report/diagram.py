@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 
@@ -21,6 +22,7 @@ from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
 
 GREEK = {"alpha", "beta", "eta", "gamma", "mu", "phi", "pi", "psi", "rho", "sigma", "tau", "theta"}
 SPACING, RADIUS, MARGIN = 1.6, 0.36, 0.24
+ARROW: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "color": "black"}
 
 
 class Node(NamedTuple):
@@ -54,61 +56,27 @@ class Diagram:
         figure = Figure(tuple(0.75 * (high - low)))
         axes = figure.add_axes((0, 0, 1, 1), xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         axes.set_axis_off()
-        for plate in sorted(
-            {n.plates[: i + 1] for n in self.nodes.values() for i in range(len(n.plates))}
-        ):
+        plates = {n.plates[: i + 1] for n in self.nodes.values() for i in range(len(n.plates))}
+        for plate in sorted(plates):
             inside = {name: n for name, n in self.nodes.items() if n.plates[: len(plate)] == plate}
             depth = 1 + max(len(node.plates) for node in inside.values()) - len(plate)
-            points = np.array([places[name] for name in inside])
-            corner = points.min(0) - RADIUS - depth * np.array([0.7, 1.5]) * MARGIN
-            size = points.max(0) + RADIUS + depth * 0.7 * MARGIN - corner
-            axes.add_patch(
-                FancyBboxPatch(
-                    tuple(corner),
-                    size[0],
-                    size[1],
-                    "round,pad=0,rounding_size=0.1",
-                    fill=False,
-                    color="0.45",
-                )
-            )
-            axes.text(
-                corner[0] + size[0] - 0.08,
-                corner[1] + 0.08,
-                plate[-1],
-                ha="right",
-                size=9,
-                color="0.35",
-                parse_math=False,
-            )
-        circles = {}
-        for name, node in self.nodes.items():
-            fill, line = (
-                "0.8" if node.kind == "observed" else "white",
-                "--" if node.kind == "deterministic" else "-",
-            )
-            circles[name] = axes.add_patch(
-                Circle(places[name], RADIUS, fc=fill, ec="black", ls=line, zorder=2)
-            )
-            label, size = (f"$\\{name}$", 15) if name in GREEK else (name, min(13, 56 / len(name)))
-            axes.text(
-                *places[name], label, ha="center", va="center", size=size, parse_math=name in GREEK
-            )
+            _draw_plate(axes, plate[-1], np.array([places[name] for name in inside]), depth)
+        circles = {
+            name: _draw_node(axes, name, node.kind, places[name])
+            for name, node in self.nodes.items()
+        }
         for source, target in sorted(self.edges):
             ends = places[source], places[target]
-            bend = _clear_bend(*ends, list(places.values()))
-            style: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "color": "black"}
-            axes.add_patch(
-                FancyArrowPatch(
-                    *ends,
-                    patchA=circles[source],
-                    patchB=circles[target],
-                    connectionstyle=f"arc3,rad={bend}",
-                    shrinkA=0,
-                    shrinkB=0,
-                    **style,
-                )
+            arrow = FancyArrowPatch(
+                *ends,
+                patchA=circles[source],
+                patchB=circles[target],
+                connectionstyle=f"arc3,rad={_clear_bend(*ends, list(places.values()))}",
+                shrinkA=0,
+                shrinkB=0,
+                **ARROW,
             )
+            axes.add_patch(arrow)
         return figure
 
     def _places(self) -> dict[str, tuple[float, float]]:
@@ -133,13 +101,12 @@ class Diagram:
         columns = defaultdict(list)
         for name, (plates, _) in self.nodes.items():
             is_right = feeds_topics(name)
-            side = (
-                1
-                if "documents" in plates or "tokens" in plates
-                else (2 if plates else 3)
-                if is_right
-                else 0
-            )
+            if "documents" in plates or "tokens" in plates:
+                side = 1
+            elif is_right:
+                side = 2 if plates else 3
+            else:
+                side = 0
             columns[side, plates, -depth(name) if is_right else depth(name)].append(name)
         return {
             name: (SPACING * x, -0.75 * SPACING * (y - (len(columns[key]) - 1) / 2))
@@ -194,6 +161,26 @@ def render(
     if path is not None:
         diagram.save(path)
     return diagram
+
+
+def _draw_plate(axes: Axes, name: str, points: np.ndarray, depth: int) -> None:
+    """A box around the points, with room for the plates that it holds: `depth`, with itself."""
+    corner = points.min(0) - RADIUS - depth * np.array([0.7, 1.5]) * MARGIN
+    width, height = points.max(0) + RADIUS + depth * 0.7 * MARGIN - corner
+    style = "round,pad=0,rounding_size=0.1"
+    axes.add_patch(FancyBboxPatch(tuple(corner), width, height, style, fill=False, color="0.45"))
+    x, y = corner[0] + width - 0.08, corner[1] + 0.08
+    axes.text(x, y, name, ha="right", size=9, color="0.35", parse_math=False)
+
+
+def _draw_node(axes: Axes, name: str, kind: str, place: tuple[float, float]) -> Circle:
+    fill = "0.8" if kind == "observed" else "white"
+    line = "--" if kind == "deterministic" else "-"
+    circle = Circle(place, RADIUS, fc=fill, ec="black", ls=line, zorder=2)
+    axes.add_patch(circle)
+    label, size = (f"$\\{name}$", 15) if name in GREEK else (name, min(13, 56 / len(name)))
+    axes.text(*place, label, ha="center", va="center", size=size, parse_math=name in GREEK)
+    return circle
 
 
 def _clear_bend(start: Any, end: Any, places: list[tuple[float, float]]) -> float:

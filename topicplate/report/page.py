@@ -113,7 +113,7 @@ def _typical(fit: Fit | LatentSpace, corpus: Corpus | None) -> list[list[dict[st
     ids, lengths = fit.ids, fit.document_lengths
     weights = fit.doc_topic if isinstance(fit, Fit) else fit.doc_coordinates
     if corpus is not None:
-        ids, lengths = corpus.ids, abs(corpus.counts).sum(1)
+        ids, lengths = corpus.ids, corpus.lengths()
         weights = weights if corpus.digest() == fit.corpus_digest else fit.fold_in(corpus)
     # A very short document is easily all of one topic, and shows little of it.
     rows = np.flatnonzero(lengths >= np.median(lengths) / 2)

@@ -61,7 +61,8 @@ class Checkpoint(Journal):
         self.identity, self.devices = cache(identity), devices
         self.snapshots: list[Callable[[], Any]] = []
         self.saved: list[Any] = []
-        self.serial, self.is_stopping, self.due = 0, False, 0.0
+        self.serial, self.due = 0, 0.0
+        self.is_stopping = self.has_advanced = False
         if self.path:
             self._resume()
 
@@ -125,9 +126,8 @@ class Checkpoint(Journal):
 
     def _resume(self) -> None:
         files = self._files()
-        if not files[0].resolve().parent.is_dir() or not os.access(
-            files[0].resolve().parent, os.W_OK
-        ):
+        folder = files[0].resolve().parent
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(
                 f"cannot write the checkpoint {self.path}: its folder is missing or read-only"
             )
