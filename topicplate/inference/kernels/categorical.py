@@ -1,8 +1,8 @@
 """Drawing a column from each row of weights, by inverting the distribution function.
 
-`cumsum` along a row is slow. So we sum the columns that are equal modulo a width, draw one of
-those residues (in the same way, if there are still many), and then a column within it. Every
-running sum then adds one number for each row, which is one vector operation.
+`cumsum` along a row is slow. So we sum the columns in groups, draw a group (in the same way, if
+there are still many), and then a column within it. Every running sum then adds one number for each
+row, which is one vector operation.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from topicplate.inference.kernels import native
-from topicplate.inference.kernels.native import columns_of, fold, fold_width, settle, take
+from topicplate.inference.kernels.native import columns_of, settle, take
 
 BELOW_ONE = 1 - 2.0**-23
 
@@ -35,19 +35,19 @@ def _search(
 ) -> tuple[Array, Array]:
     """Return the column that `uniform` of the total falls in, and how far into it."""
     rows, columns = weights.shape
-    if columns <= 8:
+    if columns <= 8 or columns % 8:
         masses = columns_of(weights)
         return _locate(masses, uniform * sum(masses[1:], masses[0]))
-    width = fold_width(columns)
-    residue, target = _search(fold(weights, width), uniform)
-    strides = jnp.arange(0, columns, width, dtype=jnp.int32)[:, None]
+    sums, group_stride, member_stride = native.sum_groups(weights)
+    group, target = _search(sums, uniform)
+    members = member_stride * jnp.arange(columns // sums.shape[1], dtype=jnp.int32)[:, None]
     if weights_at is None:
-        first = settle(jnp.arange(rows, dtype=jnp.int32) * columns + residue)
-        candidates = take(weights.ravel(), first + strides)
+        first = settle(jnp.arange(rows, dtype=jnp.int32) * columns + group_stride * group)
+        candidates = take(weights.ravel(), first + members)
     else:
-        candidates = weights_at(settle(residue + strides))
-    quotient, target = _locate(list(settle(candidates)), target)
-    return settle((residue + width * quotient, target))
+        candidates = weights_at(settle(group_stride * group + members))
+    member, target = _locate(list(settle(candidates)), target)
+    return settle((group_stride * group + member_stride * member, target))
 
 
 def _locate(masses: list[Array], target: Array) -> tuple[Array, Array]:

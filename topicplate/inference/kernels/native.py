@@ -45,8 +45,8 @@ def on_each(function: Callable[..., Any], mesh: Mesh, split: int, shared: int = 
 
 
 def count_type(largest: Any) -> type:
-    """Narrow if it can be, to stay in the cache. A GPU has no atomic addition on 16 bits."""
-    return np.uint16 if on_cpu() and largest <= np.iinfo(np.uint16).max else np.int32
+    """Narrow if it can be, to stay in the cache."""
+    return np.uint16 if largest <= np.iinfo(np.uint16).max else np.int32
 
 
 def jit(hints: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -92,13 +92,24 @@ def add(array: Array, index: Array, value: Array) -> Array:
     return array.at[index].add(value, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def add_distinct(array: Array, index: Array, value: Array) -> Array:
+    """`add`, where no two non-zero values share an index. That spares a GPU its atomic steps."""
+    if on_cpu():
+        return add(array, index, value)
+    index = jnp.where(value != 0, index, len(array) + jnp.arange(len(index), dtype=index.dtype))
+    return array.at[index].add(
+        value.astype(array.dtype), mode="drop", unique_indices=True, wrap_negative_indices=False
+    )
+
+
 def read_step[T](arrays: T, step: Array) -> T:
     """Row `step` of each array."""
 
     def row(array: Array) -> Array:
         return lax.dynamic_index_in_dim(array, step, 0, False, allow_negative_indices=False)
 
-    return settle(jax.tree.map(row, arrays))
+    rows = jax.tree.map(row, arrays)
+    return settle(rows) if on_cpu() else rows  # a GPU would launch a copy for each
 
 
 def write_step(array: Array, step: Array, row: Array) -> Array:
@@ -107,14 +118,25 @@ def write_step(array: Array, step: Array, row: Array) -> Array:
 
 def fold(array: Array, width: int) -> Array:
     """Add up the slices of `width` columns: whole vectors at a time, unlike `sum(-1)`."""
-    if not on_cpu():
-        return settle(array.reshape(*array.shape[:-1], -1, width).sum(-2))
     first, *rest = (array[..., start : start + width] for start in range(0, array.shape[-1], width))
     return settle(sum(rest, first))
 
 
+def sum_groups(matrix: Array) -> tuple[Array, int, int]:
+    """Sums over equal groups of columns, and a and b: member j of group g is column a g + b j.
+
+    A CPU adds whole vectors, so a group's members lie apart. A GPU reads neighbours together.
+    """
+    if on_cpu():
+        width = fold_width(matrix.shape[1])
+        return fold(matrix, width), 1, width
+    return settle(matrix.reshape(len(matrix), -1, 8).sum(2)), 8, 1
+
+
 def columns_of(matrix: Array) -> list[Array]:
     """The columns, each contiguous. Without `ravel` XLA would only relabel the axes."""
+    if not on_cpu():
+        return list(matrix.T)
     return jnp.split(settle(matrix.T.ravel()), matrix.shape[1])
 
 

@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 def num_lanes(lengths: np.ndarray) -> int:
     """As many as fill the hardware, but so few that the longest document fits a lane's share."""
-    most = 16 if native.on_cpu() else 2**18
+    most = 16 if native.on_cpu() else 2**16  # the rows of more would not stay in a GPU's cache
     return int(np.clip(lengths.sum() // max(lengths.max(initial=0), 1), 1, most))
 
 
@@ -102,16 +102,15 @@ def _draw_topics(key: Array, counts: Array, eta: Array) -> Array:
 def _assign(key: Array, state: State, tokens: Tokens, priors: Priors) -> tuple[Array, Array]:
     uniform, columns = native.fast_uniform(key, state.z.shape), len(priors.total)
 
-    def visit(t: Array, carry: tuple[Array, Counts]) -> tuple[Array, Counts]:
-        z, counts = carry
+    def visit(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        z, doc = carry
         old, these, u = native.read_step((z, tokens, uniform), t)
-        m = block.tally(counts, these, old, -1, columns)
-        new = block.propose(m, None, these, priors, u)
-        return native.write_step(z, t, new), block.tally(m, these, new, 1, columns)
+        m = native.add_distinct(doc, these.doc * columns + old, -these.live)
+        new = block.propose(Counts(m, None, None), None, these, priors, u)
+        doc = native.add_distinct(m, these.doc * columns + new, these.live)
+        return native.write_step(z, t, new), doc
 
-    z, counts = native.loop(len(state.z), visit, (state.z, Counts(state.doc, None, None)))
-    assert counts.doc is not None
-    return z, counts.doc
+    return native.loop(len(state.z), visit, (state.z, state.doc))
 
 
 def _word_counts(z: Array, tokens: Tokens, num_words: int, columns: int) -> Array:
