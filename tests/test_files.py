@@ -2,12 +2,13 @@ import resource
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicplate.files import as_typed, atomic_writes, spreadsheet_safe
+from topicplate.files import as_typed, atomic_write, atomic_writes, spreadsheet_safe
 
 
 @pytest.mark.parametrize("sizes", [(2000, 10), (10, 2000), (10, 200_000)])
@@ -50,3 +51,30 @@ def test_a_marked_cell_is_no_formula_and_reads_back(text):
     cell = spreadsheet_safe(text)
     assert not cell.lstrip().startswith(tuple("=+-@")) or float(cell) < 0
     assert as_typed(cell) == text
+
+
+@pytest.mark.parametrize("mode", ["wb", "ab"])
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_redirected_output_keeps_what_else_is_written_to_it(tmp_path, name, mode):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    program = (
+        "import sys; from topicplate.files import atomic_write; print(2)\n"
+        "with atomic_write(sys.argv[1]) as file: file.write(b'3\\n')\n"
+        "print(4)"
+    )
+    with open(tmp_path / "log", mode, buffering=0) as log:
+        log.write(b"1\n")
+        subprocess.run([sys.executable, "-c", program, tmp_path / name], stdout=log, check=True)
+        log.write(b"5\n")
+    assert (tmp_path / "log").read_text().split() == list("12345")
+
+
+def test_an_archive_is_whole_in_a_file_opened_for_appending(tmp_path):
+    with (
+        open(tmp_path / "log", "ab") as log,
+        atomic_write(f"/dev/fd/{log.fileno()}") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
+        archive.writestr("a", "red")
+    with zipfile.ZipFile(tmp_path / "log") as archive:
+        assert archive.read("a") == b"red"

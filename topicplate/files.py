@@ -172,7 +172,7 @@ def atomic_writes(*paths: PathLike) -> Iterator[list[IO[bytes]]]:
             files: list[IO[bytes]] = []
             for path in paths:
                 if is_device(Path(path)):
-                    files.append(stack.enter_context(open(path, "wb")))
+                    files.append(stack.enter_context(_open_device(Path(path))))
                     continue
                 target = Path(path).resolve()
                 if not target.parent.is_dir():
@@ -195,8 +195,33 @@ def atomic_writes(*paths: PathLike) -> Iterator[list[IO[bytes]]]:
 
 
 def is_device(path: Path) -> bool:
-    """Such as /dev/null or a pipe, which is written to and must not be replaced."""
-    return path.exists() and not path.is_file()
+    """Such as /dev/null, /dev/stdout or a pipe, which is written to and must not be replaced."""
+    return path.exists() and (not path.is_file() or _redirection(path) is not None)
+
+
+def _redirection(path: Path) -> int | None:
+    """The open descriptor by which a name such as /dev/stdout leads to an ordinary file."""
+    if not path.is_file():
+        return None
+    if path.parent.resolve() == Path("/dev/fd").resolve():
+        return int(path.name)
+    return _redirection(path.parent / path.readlink()) if path.is_symlink() else None
+
+
+@contextmanager
+def _open_device(path: Path) -> Iterator[IO[bytes]]:
+    if (descriptor := _redirection(path)) is None:
+        with open(path, "wb") as file:
+            yield file
+        return
+    # A zip file is written by seeking back, which a file opened with >> would garble.
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        sys.stdout.flush()  # what was printed first comes first
+        # Opening it by name would empty it. The descriptor shares its position with the shell.
+        with open(descriptor, "wb", closefd=False) as file:
+            shutil.copyfileobj(draft, file)
 
 
 @contextmanager

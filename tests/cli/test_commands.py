@@ -113,3 +113,12 @@ def test_no_file_that_a_corpus_is_read_from_is_overwritten(run):
     assert "overwrite" in run("transform themes.tp texts --out texts/a.txt").err
     assert "overwrite" in run("transform themes.tp c.ldac --out vocab.txt").err
     assert [run("transform themes.tp texts --out texts/out.csv").code for _ in range(2)] == [0, 0]
+
+
+def test_counts_join_what_a_redirected_output_already_holds(run):
+    assert run("convert docs.csv --out a.ldac").code == 0
+    with open("log", "w") as log:
+        print("before", file=log, flush=True)
+        assert run(f"convert docs.csv --to ldac --out /dev/fd/{log.fileno()}").code == 0
+        print("after", file=log)
+    assert Path("log").read_text() == f"before\n{Path('a.ldac').read_text()}after\n"
