@@ -107,3 +107,20 @@ def test_faults_are_found_in_chunks_too(save, monkeypatch, name, content, option
     monkeypatch.setattr(triples, "BLOCK_LINES", 1)
     with pytest.raises(tp.InputError, match=cause):
         list(read_chunks(save(name, content), chunk_size=1, **options))
+
+
+def test_a_store_is_read_in_chunks_and_filtered_into_another(texts, tmp_path):
+    corpus = tp.Corpus.from_texts([*texts, *texts, "zebra"], min_df=1)
+    store = tp.Store.build(corpus, tmp_path / "s")
+    chunks = list(read_chunks(store.folder, chunk_size=7))
+    assert sum((chunk.ids for chunk in chunks), ()) == corpus.ids
+    assert {(c.vocabulary, c.preprocessing) for c in chunks} == {
+        (corpus.vocabulary, corpus.preprocessing)
+    }
+    counts = np.vstack([chunk.counts.toarray() for chunk in chunks])
+    np.testing.assert_array_equal(counts, corpus.counts.toarray())
+    assert tp.Store.build(store.folder, tmp_path / "copy").digest() == corpus.digest()
+    fewer = tp.Store.build(store.folder, tmp_path / "fewer", min_df=2)
+    assert fewer.digest() == corpus.filter(min_df=2).digest() != corpus.digest()
+    with pytest.raises(tp.InputError, match="ngrams does not apply to the store"):
+        tp.Store.build(store.folder, tmp_path / "pairs", ngrams=2)

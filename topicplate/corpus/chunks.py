@@ -7,13 +7,14 @@ from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import LIMITS
 from topicplate.corpus.formats.parts import FileOptions
 from topicplate.corpus.formats.readers import read_parts
+from topicplate.corpus.store import Store
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_integer
 from topicplate.files import PathLike
 
 
 def read_chunks(path: PathLike, *, chunk_size: int = 20_000, **options: Any) -> Iterator[Corpus]:
-    """Yield the documents of a file or a folder, `chunk_size` at a time, with no word filtered.
+    """Yield a file, a folder or a store `chunk_size` documents at a time, with no word filtered.
 
     Each chunk has its own vocabulary, or the file's word list. `options` are those of
     `read_corpus`, without the frequency limits. A fault is raised when it is reached, so use
@@ -27,6 +28,12 @@ def read_chunks(path: PathLike, *, chunk_size: int = 20_000, **options: Any) -> 
 
 def unfiltered(path: PathLike, size: int | None, options: dict[str, Any]) -> Iterator[Corpus]:
     """Chunks of `size` documents, or with None one chunk of them all."""
+    if Store.is_at(path):  # which would otherwise pass for a folder of texts
+        for name in (name for name, value in options.items() if value is not None):
+            raise InputError(f"{name} does not apply to the store {path}")
+        store = Store(path)
+        yield from store._chunks(size or len(store))
+        return
     file_options = FileOptions.take_from(options)
     preprocessing = Preprocessing.choose(**options)
     start = 0

@@ -51,12 +51,7 @@ def read_corpus(
     options |= {"sheet": sheet, "layout": layout, "vocabulary": vocabulary, "metadata": metadata}
     options |= {"encoding": encoding, "decimal": decimal, "date_order": date_order}
     limits = {name: options.pop(name, None) for name in LIMITS}
-    if Store.is_at(path):  # which would otherwise pass for a folder of texts
-        for name in (name for name, value in options.items() if value is not None):
-            raise InputError(f"{name} does not apply to the store {path}")
-        corpus = Store(path)[:]
-    else:
-        (corpus,) = unfiltered(path, None, options)
+    (corpus,) = unfiltered(path, None, options)
     if corpus.texts is not None:
         return corpus._within_text_limits(**limits)
     given = {name: limit for name, limit in limits.items() if limit is not None}

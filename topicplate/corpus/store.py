@@ -65,7 +65,7 @@ class Store:
         if folder.exists() or not folder.resolve().parent.is_dir():
             raise InputError(f"a store needs a new folder within one that exists; not {folder}")
         limits = {name: options.pop(name, None) for name in LIMITS}
-        is_raw = isinstance(source, str | os.PathLike)
+        is_raw = isinstance(source, str | os.PathLike) and not cls.is_at(source)
         if isinstance(source, str | os.PathLike):
             source = read_chunks(source, **options)
         elif options:
@@ -93,11 +93,20 @@ class Store:
         if not isinstance(documents, slice) or documents.step not in (None, 1):
             raise InputError("a store is read by a slice, as store[:1000]")
         start, stop, _ = documents.indices(len(self))
-        stop = max(start, stop)
+        with open(self.folder / IDS, "rb") as id_lines:
+            return self._load(start, max(start, stop), islice(id_lines, start, None))
+
+    def _chunks(self, size: int) -> Iterator[Corpus]:
+        """Unlike a series of slices, this goes through the ids only once."""
+        with open(self.folder / IDS, "rb") as id_lines:
+            for start in range(0, len(self), size):
+                yield self._load(start, min(start + size, len(self)), id_lines)
+
+    def _load(self, start: int, stop: int, id_lines: Iterator[bytes]) -> Corpus:
         cells = self.indptr[stop] - self.indptr[start]
         require_memory("loading these documents", 60 * cells, "fit the store by VariationalBayes")
         corpus = Corpus.from_counts(
-            self.counts(start, stop), self.vocabulary, ids=self._ids(start, stop)
+            self.counts(start, stop), self.vocabulary, ids=self._next_ids(id_lines, stop - start)
         )
         return dataclasses.replace(corpus, preprocessing=self.preprocessing)
 
@@ -115,7 +124,8 @@ class Store:
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
-        return self._ids(0, len(self))
+        with open(self.folder / IDS, "rb") as id_lines:
+            return self._next_ids(id_lines, len(self))
 
     def digest(self) -> str:
         return self._digest
@@ -147,11 +157,10 @@ class Store:
             rows = np.concatenate([np.arange(*run) for run in runs])
             yield rows, sp.vstack([self.counts(*run) for run in runs], "csr")
 
-    def _ids(self, start: int, stop: int) -> tuple[str, ...]:
-        with open(self.folder / IDS, "rb") as file:
-            lines = b",".join(islice(file, start, stop))
+    def _next_ids(self, id_lines: Iterator[bytes], number: int) -> tuple[str, ...]:
+        lines = b",".join(islice(id_lines, number))
         try:
-            if len(ids := json.loads(b"[%b]" % lines)) == stop - start:
+            if len(ids := json.loads(b"[%b]" % lines)) == number:
                 return tuple(ids)
         except ValueError:
             pass
