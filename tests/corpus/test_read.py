@@ -253,3 +253,47 @@ def test_ldac_finds_the_vocabulary_beside_it(read, tmp_path):
 def test_bad_files_are_refused_by_name(read, name, content, options, cause):
     with pytest.raises(tp.InputError, match=f"{name}.*{cause}|{cause}.*{name}"):
         read(name, content, **options)
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(1, 2)], ids=["all", "text alone"])
+@pytest.mark.parametrize(
+    "dialect",
+    [{"delimiter": mark, "quoting": csv.QUOTE_ALL} for mark in ",;\t"] + [{"delimiter": "\t"}],
+)
+def test_row_names_need_no_heading(read, dialect, columns):
+    rows = [[number, *row[columns]] for number, row in enumerate(ROWS, 1)]
+    found = read("r.csv", table([HEADER[columns], *rows], **dialect))
+    clean = read("a.csv", table([["", *HEADER[columns]], *rows], **dialect))
+    assert (found.texts, found.ids) == (TEXTS, clean.ids)
+    pd.testing.assert_frame_equal(found.metadata, clean.metadata)
+
+
+def test_row_names_with_no_heading_name_the_rows_of_counts(read):
+    corpus = read("a.csv", '"red","blue"\n"7",1,0\n"9",2,3\n', layout="documents-by-words")
+    assert (corpus.ids, corpus.vocabulary) == (("7", "9"), ("red", "blue"))
+    assert corpus.counts.toarray().tolist() == [[1, 0], [2, 3]]
+
+
+R_TABLE = '"text","x"\n' + "".join(f'"{number}","red",1\n' for number in range(60))
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("id,text\n1,red, blue\n2,green, pink\n", 2),
+        ("id,price,text\n1,1,5,red\n2,2,5,blue\n", 2),
+        ("id\ttext\n1\tred\tblue\n", 2),
+        ("x\ttext\n1\tred\tblue\n1\tgreen\tpink\n", 2),
+        ('"id","text"\n"1","red","blue"\n"2","green"\n', 2),
+        ('"id","text"\n"1","one two three four",1990\n"2","five six seven eight",1991\n', 2),
+        (R_TABLE + '"red",1\n"61","red",1\n', 62),
+        (R_TABLE + '"60","red",1,2\n', 62),
+    ],
+)
+def test_ragged_rows_do_not_pass_for_row_names(read, content, line):
+    with pytest.raises(tp.InputError, match=rf"line {line}: \d cells"):
+        read("a.csv", content)
+
+
+def test_a_delimiter_at_the_end_of_each_row_does_not_shift_the_columns(read):
+    assert read("a.tsv", "id\ttext\n1\tred\t\n2\tblue\t\n").texts == ("red", "blue")
