@@ -117,3 +117,10 @@ def test_options_from_numpy_can_be_saved(tmp_path, texts):
 def test_what_is_not_documents_is_refused(texts, documents, cause):
     with pytest.raises(tp.InputError, match=cause):
         tp.lsa(texts, 2).transform(documents)
+
+
+def test_a_frame_of_stop_words_is_refused_and_its_column_is_taken():
+    frame = pd.DataFrame({"word": ["red"]})
+    with pytest.raises(tp.InputError, match=r"stop_words.*DataFrame.*column"):
+        tp.Corpus.from_texts(["red word"], stop_words=frame)
+    assert tp.Corpus.from_texts(["red word"], stop_words=frame["word"]).vocabulary == ("word",)
