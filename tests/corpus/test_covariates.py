@@ -126,3 +126,18 @@ def test_covariates_in_another_order_are_refused(read):
 def test_weights_of_tuples_take_a_decimal_comma(save):
     tuples = tp.read_tuples(save("a.csv", "a;b;n\n01;x;2,5\n"), weight="n")
     assert (tuples.labels["a"], list(tuples.weight)) == (("01",), [2.5])
+
+
+@pytest.mark.parametrize("cell", ["inf", "-Inf", "Infinity"])
+def test_an_infinite_cell_does_not_turn_numbers_into_levels(read, cell):
+    corpus = read("a.csv", table_of(["1,5", "2", cell, "4"]))
+    assert list(corpus.metadata["x"]) == [1.5, 2, float(cell), 4]
+    with pytest.raises(
+        tp.InputError, match=r"column 'x' is '-?inf', not a finite number, in row 2"
+    ):
+        tp.fit(tp.CovariateLDA(2, "~ x"), corpus)
+
+
+def test_an_infinite_weight_of_a_tuple_is_refused(save):
+    with pytest.raises(tp.InputError, match="weight of row 0 is inf,"):
+        tp.read_tuples(save("a.csv", "a,b,n\nx,y,inf\n"), weight="n")

@@ -43,7 +43,7 @@ class Tuples:
         if weight is not None:
             weights = pd.to_numeric(frame[weight], errors="coerce").to_numpy(np.float64)
         if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
-            value = frame[weight][bad[0]]
+            value = frame[weight].tolist()[bad[0]]  # which prints as inf, not np.float64(inf)
             raise InputError(f"the weight of row {bad[0]} is {value!r}, not a number such as 2.5")
         if not weights.any():
             raise InputError("the table is empty: all its weights are zero")

@@ -22,7 +22,9 @@ MISSING |= {"#ref!", "#num!", "#name?", "#null!"}
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     # "007" is a code, and so are more digits than a float holds.
     whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}([{thousands} '’])\d{{3}}(?:\1\d{{3}}){{0,3}}"
-    return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d+)?|[{decimal}]\d+)(?:e[+-]?\d+)?")
+    finite = rf"(?:(?:{whole})(?:[{decimal}]\d+)?|[{decimal}]\d+)(?:e[+-]?\d+)?"
+    # As text, one "inf" would make a level of every number. As a number, a model refuses it.
+    return re.compile(rf"[+-]?(?:{finite}|inf|infinity)")
 
 
 NUMBERS = {
