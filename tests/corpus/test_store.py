@@ -116,3 +116,11 @@ def test_pieces_that_were_read_differently_are_refused(texts, tmp_path):
 def test_a_backward_slice_has_no_documents(store):
     with pytest.raises(tp.InputError, match="no documents"):
         store[5:2]
+
+
+@pytest.mark.parametrize("weight", [1e-50, 1e39])
+def test_a_weight_outside_float32_is_refused_by_name(tmp_path, weight):
+    corpus = tp.Corpus.from_counts([[1, 1e-30], [0, weight]], ["red", "blue"], ids="ab")
+    with pytest.raises(tp.InputError, match=r"'blue' in document 'b'.*rescale"):
+        tp.Store.build(corpus, tmp_path / "s")
+    assert tp.Store.build(corpus[:1], tmp_path / "s")[:].counts.nnz == 2

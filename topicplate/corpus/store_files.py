@@ -17,7 +17,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from topicplate.corpus.corpus import Corpus, default_limits
-from topicplate.corpus.counting import within_limits
+from topicplate.corpus.counting import rows_of, within_limits
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, warn
 
@@ -103,6 +103,16 @@ def _require_storable(piece: object) -> None:
         raise InputError(f"each piece must be a Corpus, not {type(piece).__name__}")
     if piece.counts.dtype.kind == "i" and piece.counts.data.max(initial=0) > 2**24:
         raise InputError("a store holds counts of up to 2^24 for a word in a document")
+    counts, limits = piece.counts, np.finfo(np.float32)
+    # Stored as zero or infinity, such a weight would read back as damage.
+    outside = (counts.data < limits.smallest_subnormal) | (counts.data > limits.max)
+    for entry in np.flatnonzero(outside)[:1]:
+        word, document = piece.vocabulary[counts.indices[entry]], piece.ids[rows_of(counts)[entry]]
+        raise InputError(
+            f"the weight of {word!r} in document {document!r} is {counts.data[entry]:g}, and a "
+            f"store holds {limits.smallest_subnormal:.2g} to {limits.max:.2g}; rescale the "
+            "weights, or set negligible ones to zero"
+        )
 
 
 def _kept_words(tally: _Tally, limits: dict[str, Any], is_raw: bool) -> np.ndarray:
