@@ -20,17 +20,26 @@ MODEL = tp.LDA(5, 0.5, 0.1)
 SIZES = {"num_documents": 200, "document_length": 100, "vocabulary_size": 500}
 
 
+def some_cells(data):
+    chosen = np.random.default_rng(0).choice(data.num_tokens, 300, replace=False)
+    return data.doc[chosen], data.word[chosen]
+
+
+def median_ess(values):
+    return float(np.median(az.ess(az.convert_to_datatree({"p": values[None]}))["p"]))
+
+
 def at_cells(theta, phi, cells):
     return np.einsum("...nk,...kn->...n", theta[..., cells[0], :], phi[..., cells[1]])
 
 
 def by_gibbs(corpus):
     clock = {}
-    method = tp.CollapsedGibbs(500, 5000, num_chains=1, keep_draws=True)
+    method = tp.CollapsedGibbs(500, 2000, num_chains=1, thinning=2, keep_draws=True)
     fit = tp.fit(
         MODEL, corpus, method, progress=lambda done, _: clock.update({done: time.perf_counter()})
     )
-    return {name: fit.draws[name][0] for name in ("theta", "phi")}, clock[5500] - clock[500]
+    return {name: fit.draws[name][0] for name in ("theta", "phi")}, clock[2500] - clock[500]
 
 
 def by_numpyro(kernel, num_warmup, num_samples):
@@ -45,8 +54,7 @@ def by_numpyro(kernel, num_warmup, num_samples):
 def run(_):
     truth = tp.simulate(MODEL, **SIZES)
     corpus, data = truth.corpus, tp.Data.from_corpus(truth.corpus)
-    chosen = np.random.default_rng(0).choice(data.num_tokens, 300, replace=False)
-    cells = data.doc[chosen], data.word[chosen]
+    cells = some_cells(data)
     # DiscreteHMCGibbs is too slow to warm up from afar. The truth is a draw of the posterior.
     start = {"theta": truth.doc_topic.clip(1e-6), "phi": truth.topic_word.clip(1e-6)}
     start = init_to_value(values={n: a / a.sum(1, keepdims=True) for n, a in start.items()})
@@ -61,7 +69,7 @@ def run(_):
     found, rows = {}, {}
     for name, (draws, seconds) in samplers.items():
         values = at_cells(draws["theta"], draws["phi"], cells)
-        ess = float(np.median(az.ess(az.convert_to_datatree({"p": values[None]}))["p"]))
+        ess = median_ess(values)
         found[name] = values.mean(0), values.std(0)
         rows[name] = {
             "draws": len(values),

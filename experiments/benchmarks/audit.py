@@ -14,11 +14,11 @@ import topicplate as tp
 from experiments.benchmarks.gibbs import our_rate, tomotopy_rate, topica_rate
 from experiments.benchmarks.measure import interleaved, show, timed, token_lists
 
-SHAPES = {  # documents, their length, words, the topics' sparsity, and the numbers of topics
-    "short": (100_000, 8, 20_000, 0.01, (2, 50)),
-    "books": (12, 100_000, 20_000, 0.05, (2, 50)),
-    "dense": (600, 2_000, 300, 1.0, (2, 50)),
-    "wide": (8_000, 150, 200_000, 0.05, (50,)),
+SHAPES = {  # documents, their length, words, and the topics' sparsity
+    "short": (100_000, 8, 20_000, 0.01),
+    "books": (12, 100_000, 20_000, 0.05),
+    "dense": (600, 2_000, 300, 1.0),
+    "wide": (8_000, 150, 200_000, 0.05),
 }
 
 
@@ -44,19 +44,19 @@ def audit(_):
     from sklearn.feature_extraction.text import CountVectorizer
 
     plsa_fit(sp.csr_matrix(np.eye(3, dtype=np.float32)), 2, np.ones(3, np.float32), n_iter=1)
-    for shape, (*sizes, topics) in SHAPES.items():
+    for shape, sizes in SHAPES.items():
         corpus = made_up(*sizes)
         matrix, documents = (
             sp.csr_matrix(corpus.counts, dtype=np.float32),
             token_lists(corpus.counts),
         )
-        texts, k = ["w" + " w".join(words) for words in documents], topics[-1]
+        texts, k = ["w" + " w".join(words) for words in documents], 50
         fit, peer = (
             partial(tp.fit, corpus=corpus, progress=False),
             LatentDirichletAllocation(k, max_iter=2),
         )
         variational = partial(fit, tp.LDA(k), method=tp.VariationalBayes(1, 0, num_warmup=30))
-        rank = min(k, len(corpus) - 1)
+        rank, fitted = min(k, len(corpus) - 1), variational()
         pairs = {
             "texts": (
                 partial(tp.Corpus.from_texts, texts),
@@ -68,8 +68,12 @@ def audit(_):
             ),
             "VB": (variational, partial(peer.fit, matrix)),
             "transform": (
-                partial(variational().transform, corpus),
+                partial(fitted.transform, corpus),
                 partial(peer.transform, matrix),
+            ),
+            "perplexity": (
+                partial(tp.perplexity, fitted, corpus),
+                partial(peer.perplexity, matrix),
             ),
             "LSA": (
                 partial(tp.lsa, corpus, rank, weighting="count"),
@@ -83,7 +87,14 @@ def audit(_):
                 {"topicplate": timed(ours)[0], "peer": timed(theirs)[0]},
                 f"s; first call {first:.2f}",
             )
-        for k in topics:
+
+
+def audit_gibbs(_):
+    """one chain on one thread, in single runs"""
+    for shape, sizes in SHAPES.items():
+        corpus = made_up(*sizes)
+        documents = token_lists(corpus.counts)
+        for k in 2, 50, 1000:
             rates = {
                 "topicplate": our_rate(corpus, k),
                 "tomotopy": tomotopy_rate(documents, k),

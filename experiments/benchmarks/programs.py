@@ -9,20 +9,24 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro import factor, plate, sample, validation_enabled
 from numpyro.distributions import Categorical, Dirichlet
+from numpyro.infer import NUTS
 from numpyro.infer.util import log_density
 
 import topicplate as tp
+from experiments import posterior
 from experiments.benchmarks import yardstick
 from experiments.benchmarks.classical import K, our_fit
 from experiments.benchmarks.gibbs import ALPHA, ETA, our_rate
 from experiments.benchmarks.measure import in_new_process, interleaved, peak_gigabytes, show, timed
 
+MODEL = tp.LDA(K, ALPHA, ETA)
 
-def priors(data):
-    with plate("topics", K):
-        phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, ETA)))
+
+def priors(data, model=MODEL):
+    with plate("topics", model.num_topics):
+        phi = sample("phi", Dirichlet(jnp.full(data.vocabulary_size, model.eta)))
     with plate("documents", data.num_documents):
-        return sample("theta", Dirichlet(jnp.full(K, ALPHA))), phi
+        return sample("theta", Dirichlet(jnp.full(model.num_topics, model.alpha))), phi
 
 
 def retyped(data):
@@ -32,8 +36,8 @@ def retyped(data):
         sample("w", Categorical(phi[z]), obs=data.word)
 
 
-def on_triples(data):
-    theta, phi = priors(data)
+def on_triples(data, model=MODEL):
+    theta, phi = priors(data, model)
     factor("likelihood", data.weight @ jnp.log((theta[data.doc] * phi.T[data.word]).sum(1)))
 
 
@@ -69,6 +73,28 @@ def gradient(corpora):
     figures = interleaved(runs, 2)
     for column, (label, unit) in enumerate([("time", "ms"), ("peak memory", "GB")]):
         show(label, {name: figure[column] for name, figure in figures.items()}, unit)
+
+
+def mixing(_):
+    """effective draws a second after warm-up, on the posterior experiment at two sizes"""
+    model = posterior.MODEL
+    for documents, words in (100, 250), (1000, 2500):
+        sizes = {"num_documents": documents, "document_length": 100, "vocabulary_size": words}
+        corpus = tp.simulate(model, **sizes).corpus
+        view = tp.summed_out(model, corpus, log_space=True)
+        runs = {
+            "topicplate": posterior.by_gibbs(corpus),
+            "NUTS on our view": posterior.by_numpyro(NUTS(view), 200, 200),
+        }
+        with jax.enable_x64():  # NumPyro's own simplexes need it
+            plain = partial(on_triples, tp.Data.from_cells(corpus), model)
+            runs["NUTS on plain NumPyro"] = posterior.by_numpyro(NUTS(plain), 200, 200)
+        cells = posterior.some_cells(tp.Data.from_corpus(corpus))
+        rates = {
+            name: posterior.median_ess(posterior.at_cells(d["theta"], d["phi"], cells)) / seconds
+            for name, (d, seconds) in runs.items()
+        }
+        show(f"{100 * documents:,} tokens", rates, "a second", True)
 
 
 def svi(corpora):

@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import topicplate as tp
+from topicplate.inference import svd
 
 DEERWESTER = {
     "human": "100100000",
@@ -50,6 +51,22 @@ def test_manning():
     space = tp.lsa(corpus, 2, weighting="count")
     assert tp.search(None, corpus, corpus[1])[0, 2] == 0
     assert tp.search(space, corpus, corpus[1], term_weight=0)[0, 2] > 0.9
+
+
+@pytest.mark.parametrize("shape", [(60, 6000), (6000, 60)])
+@pytest.mark.parametrize("distinct", [60, 4])
+def test_an_elongated_table_matches_dense_numpy_even_past_its_rank(shape, distinct, monkeypatch):
+    monkeypatch.setattr(svd, "CELLS_PER_THREAD", 1000)
+    if distinct == 60:  # the solver of last resort must not hide a fault in the first
+        monkeypatch.setattr(svd, "svds", None)
+    n = np.random.default_rng(0).poisson(0.1, (distinct, 6000))[np.arange(60) % distinct]
+    n = n if n.shape == shape else n.T
+    left, values, right = svd.truncated_svd(sp.csr_array(n), 10)
+    u, s, vt = np.linalg.svd(n, full_matrices=False)
+    np.testing.assert_allclose(values, s[:10], atol=1e-9)
+    np.testing.assert_allclose(left * values @ right, u[:, :10] * s[:10] @ vt[:10], atol=1e-8)
+    for vectors in left.T, right:
+        np.testing.assert_allclose(vectors @ vectors.T, np.eye(10), atol=1e-9)
 
 
 @pytest.mark.parametrize("weighting", ["tfidf", "logentropy", "count"])

@@ -22,7 +22,9 @@ from topicplate.models.concentration import CLOSED
 # These are fixed, so that a document's result does not depend on which others come with it.
 ITERATIONS = 40
 SEGMENT_SIZE = 16
-BATCH = 1024
+
+MOST_DOCUMENTS = 1024  # in a batch
+BATCH_CELLS = 2**13  # on a CPU, so that the words' weights stay in the cache between iterations
 
 
 class FoldIn:
@@ -82,10 +84,11 @@ def _padded(table: np.ndarray, rows: int) -> Array:
 
 def _in_batches(task: Callable[[Cells, slice, int], Array], counts: sp.csr_array) -> np.ndarray:
     """Join `task(cells, documents, rows)` over batches, each padded to `rows` documents."""
-    batches = [slice(start, start + BATCH) for start in range(0, counts.shape[0], BATCH)]
-    # Sizes are rounded up coarsely, so that few of them are ever compiled.
     sizes = np.diff(counts.indptr)
-    rows = round_up(len(sizes[:BATCH]), 4)
+    wanted = BATCH_CELLS / max(sizes.mean(), 1) if native.on_cpu() else MOST_DOCUMENTS
+    # Sizes are rounded up coarsely, so that few of them are ever compiled.
+    rows = round_up(min(int(wanted), len(sizes), MOST_DOCUMENTS), 4)
+    batches = [slice(start, start + rows) for start in range(0, len(sizes), rows)]
     blocks = max(blocks_needed(sizes[batch], SEGMENT_SIZE) for batch in batches)
 
     def run(documents: slice) -> np.ndarray:

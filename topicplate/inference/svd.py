@@ -8,18 +8,19 @@ from itertools import pairwise
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from scipy.sparse.linalg import LinearOperator, svds
+from scipy.sparse.linalg import LinearOperator, eigsh, svds
 from threadpoolctl import threadpool_limits
 
 from topicplate.errors import require_memory
 from topicplate.inference.method import num_cores, threads
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
+type Product = Callable[[np.ndarray], np.ndarray]
 
 SMALL_CELLS = 250_000
 CELLS_PER_THREAD = 400_000
 TOLERANCE = 1e-7
-ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and ARPACK only of the shorter
+ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and AᵀA has only the shorter
 
 
 def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
@@ -44,34 +45,67 @@ def _iterative_svd(matrix: sp.csr_array, rank: int) -> Factors:
     scale = abs(matrix.data).max()
     narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     parts = matrix.data / scale, matrix.indices.astype(narrow), matrix.indptr.astype(narrow)
-    forward = sp.csr_array(parts, matrix.shape)
-    solver = "arpack" if max(matrix.shape) > ELONGATED * min(matrix.shape) else "propack"
+    matrix = sp.csr_array(parts, matrix.shape)
+    solve = _by_gram if max(matrix.shape) > ELONGATED * min(matrix.shape) else _by_propack
+    # Both can fail on a matrix of low rank, sometimes in silence.
     with threads() as pool, suppress(np.linalg.LinAlgError):
-        # PROPACK is mostly the faster, but fails on a matrix of low rank, sometimes in silence.
-        times, transposed_times = (_product(m, pool) for m in (forward, forward.T.tocsr()))
-        operator = LinearOperator(matrix.shape, times, transposed_times, times, np.float64)
         with threadpool_limits(1, "blas"):  # its idle threads would spin on the products' cores
-            left, values, right = svds(operator, rank, solver=solver, rng=0)
-        probe = np.random.default_rng(0).normal(size=rank)
-        errors = (
-            (times(probe @ right) - left @ (probe * values)) / values.max(),
-            (transposed_times(left @ probe) - (probe * values) @ right) / values.max(),
-            right @ (probe @ right) - probe,
-        )
-        if all(np.linalg.norm(error) < TOLERANCE * np.linalg.norm(probe) for error in errors):
+            left, values, right = solve(matrix, rank, pool)
+        if _is_accurate(matrix, left, values, right):
             return left, scale * values, right
-    left, values, right = svds(forward, rank, solver="arpack", rng=0)
+    left, values, right = svds(matrix, rank, solver="arpack", rng=0)
     return left, scale * values, right
 
 
-def _product(matrix: sp.csr_array, pool: Executor) -> Callable[[np.ndarray], np.ndarray]:
-    """Multiplication by the matrix, with its rows shared out among the cores."""
-    num_parts = min(num_cores(), 1 + matrix.nnz // CELLS_PER_THREAD)
-    cuts = np.searchsorted(matrix.indptr, np.arange(1, num_parts) * matrix.nnz / num_parts)
-    own, *others = (matrix[a:b] for a, b in pairwise([0, *cuts, matrix.shape[0]]))
+def _is_accurate(
+    matrix: sp.csr_array, left: np.ndarray, values: np.ndarray, right: np.ndarray
+) -> bool:
+    probe = np.random.default_rng(0).normal(size=len(values))
+    errors = (
+        (matrix @ (probe @ right) - left @ (probe * values)) / values.max(),
+        ((left @ probe) @ matrix - (probe * values) @ right) / values.max(),
+        right @ (probe @ right) - probe,
+        (left @ probe) @ left - probe,
+    )
+    return all(np.linalg.norm(error) < TOLERANCE * np.linalg.norm(probe) for error in errors)
+
+
+def _by_propack(matrix: sp.csr_array, rank: int, pool: Executor) -> Factors:
+    def product(matrix: sp.csr_array) -> Product:
+        parts = _parts(matrix)
+        return lambda vector: np.concatenate(_on_each(lambda part: part @ vector, parts, pool))
+
+    times, transposed_times = product(matrix), product(matrix.T.tocsr())
+    operator = LinearOperator(matrix.shape, times, transposed_times, times, np.float64)
+    return svds(operator, rank, solver="propack", rng=0)
+
+
+def _by_gram(matrix: sp.csr_array, rank: int, pool: Executor) -> Factors:
+    """The short side's vectors are the eigenvectors of AᵀA, for a tall A."""
+    if matrix.shape[0] < matrix.shape[1]:
+        right, values, left = _by_gram(matrix.T.tocsr(), rank, pool)
+        return left.T, values, right.T
+    # AᵀA does not depend on the order of the rows, and short rows run faster in order of length.
+    parts = _parts(matrix[np.argsort(np.diff(matrix.indptr), kind="stable")])
 
     def times(vector: np.ndarray) -> np.ndarray:
-        tasks = [pool.submit(part.dot, vector) for part in others]
-        return np.concatenate([own @ vector, *(task.result() for task in tasks)])
+        return np.sum(_on_each(lambda part: (part @ vector) @ part, parts, pool), 0)
 
-    return times
+    gram = LinearOperator(2 * matrix.shape[1:], times, dtype=np.float64)
+    right = eigsh(gram, rank, v0=np.random.default_rng(0).normal(size=matrix.shape[1]))[1]
+    left = matrix @ right
+    values = np.linalg.norm(left, axis=0)
+    return left / np.maximum(values, np.finfo(np.float64).tiny), values, right.T
+
+
+def _parts(matrix: sp.csr_array) -> list[sp.csr_array]:
+    """The rows, shared out among the cores."""
+    num_parts = min(num_cores(), 1 + matrix.nnz // CELLS_PER_THREAD)
+    cuts = np.searchsorted(matrix.indptr, np.arange(1, num_parts) * matrix.nnz / num_parts)
+    return [matrix[a:b] for a, b in pairwise([0, *cuts, matrix.shape[0]])]
+
+
+def _on_each(task: Product, parts: list[sp.csr_array], pool: Executor) -> list[np.ndarray]:
+    """This thread takes the first part itself, which saves waking another."""
+    others = [pool.submit(task, part) for part in parts[1:]]
+    return [task(parts[0]), *(other.result() for other in others)]
