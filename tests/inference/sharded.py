@@ -11,7 +11,7 @@ import topicplate as tp
 FITS = {
     "em": (tp.PLSA(3), tp.EM(40, 0, temperature=0.9)),
     "tempered": (tp.PLSA(3), tp.EM(5, 0)),
-    "vb": (tp.LDA(3), tp.VariationalBayes(15, 0, num_warmup=30)),
+    "vb": (tp.LDA(3), tp.VariationalBayes(15, 0, num_warmup=30, init="random")),
     "svi": (tp.LDA(3, 0.3, 0.1), tp.SVI(30, 0, num_samples=3)),
     "gibbs": (tp.LDA(3), tp.PartiallyCollapsedGibbs(150, 50)),
 }

@@ -62,6 +62,41 @@ def test_topics_are_recovered(simulated, method):
     assert oracles.matched_distances(fit.topic_word, simulated.topic_word).max() < 0.15
 
 
+@pytest.mark.parametrize("batch_size", [None, 128])
+def test_one_default_start_finds_every_one_of_twenty_topics(batch_size):
+    """A random start nearly always merges two of them."""
+    truth = tp.simulate(
+        tp.LDA(20, 0.1, 0.02), num_documents=1500, document_length=60, vocabulary_size=1000, seed=1
+    )
+    for seed in range(3):
+        fit = tp.fit(
+            tp.LDA(20), truth.corpus, tp.VariationalBayes(batch_size=batch_size), seed=seed
+        )
+        assert oracles.matched_distances(fit.topic_word, truth.topic_word).max() < 0.15
+
+
+def test_only_the_first_restart_is_from_the_svd(simulated):
+    default, svd, random = (
+        tp.fit(tp.LDA(5), simulated.corpus, tp.VariationalBayes(1, 0, 1, 2, init=init))
+        for init in (None, "svd", "random")
+    )
+    np.testing.assert_array_equal(default.chain_topic_word[0], svd.chain_topic_word[0])
+    np.testing.assert_array_equal(default.chain_topic_word[1], random.chain_topic_word[1])
+    assert (svd.traces["elbo"] > random.traces["elbo"]).all()
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [[[3]], [[1, 2, 0]], [[2], [0], [1]], np.ones((600, 500)), 1e-9 * np.eye(4), 1e9 * np.eye(4)],
+    ids=["one cell", "one document", "one word", "rank one", "tiny", "huge"],
+)
+@pytest.mark.filterwarnings("ignore::topicplate.errors.TopicplateWarning")
+def test_the_default_start_takes_tables_that_have_no_topics_to_find(counts):
+    fit = tp.fit(tp.LDA(3), np.array(counts), tp.VariationalBayes(3, 0, 3))
+    np.testing.assert_allclose(fit.topic_word.sum(1), 1)
+    np.testing.assert_allclose(fit.doc_topic.sum(1), 1)
+
+
 @pytest.mark.parametrize("method", [tp.VariationalBayes(), tp.CVB0()], ids=["batch", "cvb0"])
 @pytest.mark.parametrize("prior", [0.02, 0.5])
 def test_learned_priors_end_nearer_the_truth_than_their_start(method, prior):

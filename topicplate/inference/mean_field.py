@@ -14,7 +14,7 @@ from topicplate.inference import dirichlet
 from topicplate.inference.job import Job
 from topicplate.inference.kernels import mean_field, native
 from topicplate.inference.kernels.expected_counts import Cells, likelihood_and_gradient
-from topicplate.inference.starts import random_start
+from topicplate.inference.starts import random_start, svd_start
 from topicplate.inference.table import Table, padded_cells, total
 from topicplate.models.concentration import compact
 from topicplate.models.lda import LDA
@@ -70,10 +70,8 @@ class Problem:
         alpha, eta = kernel_priors(state)
         phi, shift = _word_weights(state.lambda_, eta, alpha, warm)
         num_parts = 2 if size >= FEWEST_TO_SHARE else 1
-        rows, iterations = (
-            -(-size // num_parts),
-            LOCAL_ITERATIONS if gamma is None else LATER_ITERATIONS,
-        )
+        rows = -(-size // num_parts)
+        iterations = LOCAL_ITERATIONS if gamma is None else LATER_ITERATIONS
         start = np.ones((batch.shape[0], self.model.num_topics)) if gamma is None else gamma
 
         def fit_part(first: int) -> tuple[Local, Array]:
@@ -116,18 +114,20 @@ class Batch(Problem):
         self.counts, self.table = counts, Table(counts, pool, job.devices)
         self.lengths, self.frequencies = counts.sum(1), counts.sum(0)
 
-    def start(self, state: State | None = None) -> State:
-        """Warm up from this state, or from a random one."""
-        if state is None:
-            topics, devices = self.model.num_topics, self.job.devices
-            state = self.state_at(*random_start(self.counts, topics, self.rng, devices))
+    def first_state(self, init: str) -> State:
+        topics, devices = self.model.num_topics, self.job.devices
+        if init == "svd":
+            theta, phi = svd_start(self.counts, topics, self.rng)
+            theta /= theta.mean()  # as γ, entries near 1 / D would be far sparser than any prior
+        else:
+            theta, phi = random_start(self.counts, topics, self.rng, devices)
+        phi = phi * (devices.sum(self.counts.sum()) / phi.sum())
+        return State(native.pad_topics(theta), native.pad_topics(phi), *self.model.priors(len(phi)))
+
+    def warm_up(self, state: State) -> State:
         self.entropy = int(self.rng.integers(2**63))
         warmup = self.settings.num_warmup
         return self.job.repeat(self.default_warmup if warmup is None else warmup, self.warm, state)
-
-    def state_at(self, theta: np.ndarray, phi: np.ndarray) -> State:
-        phi = phi * (self.job.devices.sum(self.counts.sum()) / phi.sum())
-        return State(native.pad_topics(theta), native.pad_topics(phi), *self.model.priors(len(phi)))
 
     def warm(self, state: State) -> State:
         gamma, lambda_ = smoothed_step(

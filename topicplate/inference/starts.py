@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 from topicplate.inference.devices import Devices
 from topicplate.inference.svd import truncated_svd
@@ -38,11 +39,12 @@ def svd_start(counts: sp.csr_array, num_topics: int, rng: np.random.Generator) -
     """
     rank = min(num_topics, *counts.shape)
     rows, columns = (np.sqrt(total + total.mean()) for total in (counts.sum(1), counts.sum(0)))
-    left, _, right = truncated_svd(sp.csr_array(counts / rows[:, None] / columns), rank)
-    rotation = _varimax(left)
-    rotation *= np.where(((left @ rotation) ** 3).sum(0) < 0, -1, 1)  # large entries are positive
+    with threadpool_limits(1, "blas"):  # or its rounding would depend on the number of cores
+        left, _, right = truncated_svd(sp.csr_array(counts / rows[:, None] / columns), rank)
+        rotation = _varimax(left)
+        rotation *= np.where(((left @ rotation) ** 3).sum(0) < 0, -1, 1)  # large entries positive
+        sides = left @ rotation, right.T @ rotation * columns[:, None]
     start = []
-    sides = left @ rotation, right.T @ rotation * columns[:, None]
     for side, noise in zip(sides, random_start(counts, num_topics, rng), strict=True):
         weights = np.pad(side.clip(0), ((0, 0), (0, num_topics - rank)))
         start.append(0.1 * noise / noise.sum(0) + weights / weights.sum(0).clip(1e-30))

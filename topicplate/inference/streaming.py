@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from topicplate.corpus.store import Store
 from topicplate.errors import require_memory
@@ -14,7 +15,6 @@ from topicplate.inference.ascent import Ascent
 from topicplate.inference.job import Job, require_unfinished
 from topicplate.inference.kernels import native
 from topicplate.inference.mean_field import Batch, Problem, State, factor, kernel_priors
-from topicplate.inference.starts import svd_start
 from topicplate.inference.table import total
 from topicplate.models.lda import LDA
 
@@ -65,28 +65,17 @@ class Streaming(Problem):
             """One small gain is enough, as a pass holds many steps."""
             return len(trace) > 2 and abs(trace[-1] - trace[-2]) < min_gain
 
-        entropy, nothing = (
-            int(self.rng.integers(2**63)),
-            Tally(0, 0.0, np.zeros(self.model.num_topics)),
-        )
+        entropy = int(self.rng.integers(2**63))
+        nothing = Tally(0, 0.0, np.zeros(self.model.num_topics))
         with self.job.stage((first, nothing, list[float]())) as stage:
             del first
             state, tally, trace = stage.state
             require_unfinished(len(trace) - 1, self.settings.max_iter)
             while len(trace) <= self.settings.max_iter and not has_settled(trace):
-                batches = self.store.batches(
-                    self.size, np.random.default_rng([entropy, len(trace)])
-                )
+                rng = np.random.default_rng([entropy, len(trace)])
+                batches = self.store.batches(self.size, rng)
                 for rows, batch in islice(batches, tally.num_batches, None):
-                    # Mean-field updates would freeze the topics of words that the sample lacked.
-                    is_first = not trace
-                    gamma = None if is_first else state.gamma[rows]
-                    state, local = self.natural_step(state, batch, self.size, is_first, gamma)
-                    state.gamma[rows] = local.gamma[:, : self.model.num_topics]
-                    sums = local.expected_log[:, : self.model.num_topics].sum(0, np.float64)
-                    tally = Tally(
-                        tally.num_batches + 1, tally.elbo + total(local.elbo), tally.doc_sums + sums
-                    )
+                    state, tally = self._visit(state, tally, rows, batch, is_first=not trace)
                     stage.reach((state, tally, trace))
                     self.job.tick()
                 alpha, eta = kernel_priors(state)
@@ -100,6 +89,17 @@ class Streaming(Problem):
                 tally = nothing
                 stage.reach((state, tally, trace))
         return Ascent(state, trace[1:], has_settled(trace))
+
+    def _visit(
+        self, state: State, tally: Tally, rows: np.ndarray, batch: sp.csr_array, is_first: bool
+    ) -> tuple[State, Tally]:
+        # In the first pass, mean-field updates would freeze the words that the sample lacked.
+        gamma = None if is_first else state.gamma[rows]
+        state, local = self.natural_step(state, batch, self.size, is_first, gamma)
+        state.gamma[rows] = local.gamma[:, : self.model.num_topics]
+        sums = local.expected_log[:, : self.model.num_topics].sum(0, np.float64)
+        elbo = tally.elbo + total(local.elbo)
+        return state, Tally(tally.num_batches + 1, elbo, tally.doc_sums + sums)
 
     def _learn_eta(self, state: State, rng: np.random.Generator) -> State:
         """From the counts, rounded at random. The ELBO's own update would take dozens of passes."""
@@ -121,7 +121,7 @@ class Streaming(Problem):
         warmup = self.settings.num_warmup
         settings = replace(self.settings, num_warmup=SAMPLE_WARMUP if warmup is None else warmup)
         batch = Batch(settings, self.model, sample, self.rng, self.job, self.pool)
-        state = batch.start(batch.state_at(*svd_start(sample, self.model.num_topics, self.rng)))
+        state = batch.warm_up(batch.first_state(settings.init or "svd"))
         alpha, eta = kernel_priors(state)
         prior, scale = eta * (alpha > 0), float(store.num_tokens / max(sample.sum(), 1e-30))
         return state._replace(

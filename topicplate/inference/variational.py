@@ -6,7 +6,7 @@ import numpy as np
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.store import Store
-from topicplate.errors import require_integer, require_number
+from topicplate.errors import require_choice, require_integer, require_number
 from topicplate.inference.ascent import Ascent, ascend, check_stopping_rule, summarise
 from topicplate.inference.job import Job
 from topicplate.inference.kernels import native
@@ -25,6 +25,8 @@ class VariationalBayes:
     With a `batch_size`, an iteration is a pass of Hoffman's natural-gradient steps, the t-th of
     size (`delay` + t) ** -`forgetting`. Mean-field updates freeze whatever they start from, so
     `num_warmup` iterations come first that use the means of θ and φ, as smoothed EM does.
+    `init` is "svd" or "random". Unset, the first restart is from the SVD unless several processes
+    share the fit, and the others are random.
     """
 
     max_iter: int = 200
@@ -34,6 +36,7 @@ class VariationalBayes:
     batch_size: int | None = None
     delay: float = 1.0
     forgetting: float = 0.6
+    init: str | None = None
 
     def __post_init__(self) -> None:
         check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
@@ -43,12 +46,16 @@ class VariationalBayes:
             require_integer("num_warmup", self.num_warmup, 0)
         if self.batch_size is not None:
             require_integer("batch_size", self.batch_size, 1)
+        if self.init is not None:
+            require_choice("init", self.init, ("random", "svd"))
 
     def run(self, model: Model, corpus: Corpus | Store, job: Job) -> Estimate:
         if type(model) is not LDA:
             refuse(self, model)
         if self.batch_size is not None or isinstance(corpus, Store):
             job.require_one_device("VariationalBayes on minibatches")
+        if self.init == "svd":
+            job.require_one_process("a start from the SVD")
         generators = np.random.default_rng(job.seed).spawn(self.num_restarts)
         if isinstance(corpus, Store):
             with threads() as pool:
@@ -82,12 +89,16 @@ class VariationalBayes:
         require_capacity(sum(counts.shape), counts.data, model.num_topics, self.num_restarts)
         min_gain = self.tol * job.devices.sum(counts.sum())
         with threads(job.devices.most_threads) as pool:
-            for rng in generators:
+            for restart, rng in enumerate(generators):
                 problem = kind(self, model, counts, rng, job, pool)
-                ascents.append(
-                    ascend(problem.step, problem.start(start), self.max_iter, min_gain, job)
-                )
+                state = problem.warm_up(start or problem.first_state(self._init(restart, job)))
+                ascents.append(ascend(problem.step, state, self.max_iter, min_gain, job))
         return self._estimate(ascents, model, np.diff(counts.indptr) == 0)
+
+    def _init(self, restart: int, job: Job) -> str:
+        """Restarts that all began at the SVD would agree, whatever other modes there are."""
+        is_svd = restart == 0 and job.devices.num_processes == 1
+        return self.init or ("svd" if is_svd else "random")
 
     def _estimate(self, ascents: list[Ascent[State]], model: LDA, is_empty: np.ndarray) -> Estimate:
         summary = summarise(ascents, "elbo", self.tol)
