@@ -148,3 +148,18 @@ def test_every_kind_of_date_is_a_time():
             found[:, 0], (np.arange(30) - 14.5) / np.arange(30).std(), atol=0.01
         )
     assert tp.DynamicLDA(2, "d", ["2020-01-01", "2021-01-01"]).slices == (2020, 2021)
+
+
+SIZES = {"num_documents": 4, "document_length": 5, "vocabulary_size": 4}
+
+
+def test_a_simulation_finds_its_columns_whatever_their_letter_case():
+    metadata = {"Liked": ["no", "yes", "no", "yes"]}
+    corpus, sites = tp.simulate(tp.SupervisedLDA(2, "liked"), **SIZES, metadata=metadata)
+    assert corpus.metadata.to_dict("list") == {"Liked": [("no", "yes")[y] for y in sites["y"]]}
+
+
+@pytest.mark.parametrize("model", [tp.LDA, "lda"])
+def test_only_a_model_is_simulated(model):
+    with pytest.raises(tp.InputError, match="must be a model"):
+        tp.simulate(model, **SIZES)

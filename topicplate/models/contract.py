@@ -143,6 +143,11 @@ def children(sites: Mapping[str, Site], name: str) -> set[str]:
     return {n for n, site in sites.items() if site.kind == "sample" and name in sources(sites, n)}
 
 
+def require_model(model: object) -> None:
+    if isinstance(model, type) or not callable(model):
+        raise InputError(f"the first argument must be a model, such as LDA(20); not {model!r}")
+
+
 def checked_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
     """Read the sites, and refuse a program that is no topic model, naming the site at fault."""
     try:

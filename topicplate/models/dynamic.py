@@ -50,17 +50,13 @@ class DynamicLDA:
             theta = sample("theta", Dirichlet(alpha))
         with plate("tokens", data.num_tokens):
             z = sample("z", IndexedCategorical(theta, data.doc))
-            sample(
-                "w", IndexedCategorical(phi, data.covariates["time"][data.doc], z), obs=data.word
-            )
+            time = data.covariates["time"][data.doc]
+            sample("w", IndexedCategorical(phi, time, z), obs=data.word)
 
     def __post_init__(self) -> None:
         if np.ndim(self.slices):
-            object.__setattr__(
-                self,
-                "slices",
-                tuple(numbers(typed(pd.Series(self.slices, name="slices"))).tolist()),
-            )
+            starts = numbers(typed(pd.Series(self.slices, name="slices")))
+            object.__setattr__(self, "slices", tuple(starts.tolist()))
         require_number("drift", self.drift, 1e-6, 10)
         check_settings(self)
 

@@ -38,7 +38,7 @@ def check_settings(model: Any) -> None:
     for name, size in ("alpha", getattr(model, "num_topics", None)), ("eta", None):
         if hasattr(model, name):
             object.__setattr__(model, name, concentration.checked(name, getattr(model, name), size))
-    getattr(model, "inputs", None)
+    getattr(model, "inputs", None)  # each checks its own settings as it is made
 
 
 def with_priors_fixed(model: Any, value: float) -> Any:

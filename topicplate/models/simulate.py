@@ -8,10 +8,12 @@ import jax
 import numpy as np
 from numpyro import handlers
 
+from topicplate.corpus.columns import find_column
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens
 from topicplate.errors import InputError, require_integer, require_memory, require_seed
 from topicplate.models.concentration import DEFAULT_ALPHA
+from topicplate.models.contract import require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.columns import Response
 from topicplate.models.inputs.encoding import blank_corpus
@@ -46,17 +48,11 @@ def simulate(
     `metadata` is a table of the covariates that the model reads; those of its `inputs` that it
     lacks are made up. A column that a site observes is replaced by that site's draws.
     """
+    require_model(model)
     require_integer("num_documents", num_documents, 1)
     require_integer("vocabulary_size", vocabulary_size, 1)
     require_seed(seed)
-    lengths = np.asarray(document_length)
-    if lengths.shape not in ((), (num_documents,)) or lengths.dtype.kind not in "iu":
-        raise InputError("document_length must be a whole number, or one for each document")
-    require_integer("document_length", lengths.min().item(), 0)
-    num_tokens = lengths.mean() * num_documents
-    require_integer("the number of tokens", round(num_tokens), 1)
-    require_memory(f"a corpus of {num_tokens:,.0f} tokens", 60 * num_tokens, "simulate fewer")
-    lengths = np.broadcast_to(lengths, num_documents)
+    lengths = _checked_lengths(document_length, num_documents)
     blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
     doc = np.repeat(np.arange(num_documents), lengths)
     data, model = Data.of_tokens(blank, model, doc, None), with_priors_fixed(model, DEFAULT_ALPHA)
@@ -74,7 +70,19 @@ def simulate(
     tokens = Tokens(sites["w"][np.argsort(doc, kind="stable")], offsets)
     drawn = {column: sites[name] for name, column in responses.items()}
     for name, response in data.encoding.of_kind(Response).items():
-        drawn[response.column] = response.decode(drawn.pop(name, data.covariates[name]))
+        column = find_column("the metadata", blank.metadata, [response.column], required=True)
+        drawn[column] = response.decode(drawn.pop(name, data.covariates[name]))
     table = blank.metadata.assign(**drawn)
     counts = tokens.count(vocabulary_size)
     return Simulation(replace(blank, counts=counts, tokens=tokens, metadata=table), sites)
+
+
+def _checked_lengths(given: int | Sequence[int], num_documents: int) -> np.ndarray:
+    lengths = np.asarray(given)
+    if lengths.shape not in ((), (num_documents,)) or lengths.dtype.kind not in "iu":
+        raise InputError("document_length must be a whole number, or one for each document")
+    require_integer("document_length", lengths.min().item(), 0)
+    num_tokens = lengths.mean() * num_documents
+    require_integer("the number of tokens", round(num_tokens), 1)
+    require_memory(f"a corpus of {num_tokens:,.0f} tokens", 60 * num_tokens, "simulate fewer")
+    return np.broadcast_to(lengths, num_documents)

@@ -13,6 +13,11 @@ from topicplate.corpus.corpus import Corpus
 class Input:
     is_predicted: ClassVar[bool] = False  # and so is not read from new documents
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of the metadata that it reads."""
+        return []
+
     def learn(self, corpus: Corpus) -> Self:
         """A copy that has learned from the training documents."""
         raise NotImplementedError

@@ -17,13 +17,21 @@ SEPARATOR = re.compile("[;|]")  # not a comma, which names have in them
 
 
 @dataclass(frozen=True)
-class Members(Input):
+class OneColumn(Input):
+    column: str
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+
+@dataclass(frozen=True)
+class Members(OneColumn):
     """One or more names in each cell: a list, or a text with ; or | between them.
 
     Encoded as (D, most in any cell) places among the `levels`, padded with -1.
     """
 
-    column: str
     levels: tuple[str, ...] = ()
 
     def learn(self, corpus: Corpus) -> Self:
@@ -75,14 +83,13 @@ class Labels(Members):
 
 
 @dataclass(frozen=True)
-class Slices(Input):
+class Slices(OneColumn):
     """A number or a date, encoded as its slice of time.
 
     `slices` is where each slice starts, or how many to cut: of equal width, or one for each value
     if there are no more values than that. A time outside them all goes to the nearest.
     """
 
-    column: str
     slices: int | tuple[float, ...] = 10
     starts: tuple[float, ...] = ()
 
@@ -112,12 +119,11 @@ class Slices(Input):
 
 
 @dataclass(frozen=True)
-class Response(Input):
+class Response(OneColumn):
     """A column with two `levels`, encoded as 0 and 1; or else numbers, standardised."""
 
     is_predicted: ClassVar[bool] = True
 
-    column: str
     levels: tuple[str, ...] = ()
     centre: float = 0.0
     scale: float = 1.0

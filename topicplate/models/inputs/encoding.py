@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from topicplate.corpus.columns import fold
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import numbered
 from topicplate.errors import InputError
@@ -48,7 +49,7 @@ class Encoding:
         return {name: given for name, given in self.inputs if isinstance(given, kind)}
 
     def columns_read(self) -> tuple[str, ...]:
-        return tuple(column for _, given in self.inputs for column in given.example(1))
+        return tuple(column for _, given in self.inputs for column in given.columns)
 
     def columns(self, metadata: pd.DataFrame) -> dict[str, np.ndarray]:
         """The columns that formulas and slices read, as arrays that can be saved."""
@@ -89,7 +90,8 @@ def blank_corpus(model: Any, num_documents: int, vocabulary_size: int, metadata:
     empty = sp.csr_array((num_documents, vocabulary_size))
     corpus = Corpus.from_counts(empty, vocabulary[:vocabulary_size], metadata=metadata)
     examples = {name: v for given in inputs for name, v in given.example(num_documents).items()}
-    absent = {name: values for name, values in examples.items() if name not in corpus.metadata}
+    present = set(map(fold, corpus.metadata))
+    absent = {name: values for name, values in examples.items() if fold(name) not in present}
     return Corpus(corpus.counts, corpus.vocabulary, corpus.ids, corpus.metadata.assign(**absent))
 
 
