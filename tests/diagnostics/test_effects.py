@@ -48,6 +48,9 @@ def test_what_cannot_be_estimated_is_refused():
         tp.effects(fit, "group")
     with pytest.raises(tp.InputError, match="was fitted to"):
         tp.effects(fit, "group", corpus[::-1])
+    for at in 5, "ab":
+        with pytest.raises(tp.InputError, match="at must be a list"):
+            tp.effects(fit, "group", corpus, at=at)
     twin = tp.Corpus.from_counts(
         corpus.counts, metadata=corpus.metadata.assign(twin=corpus.metadata["group"])
     )

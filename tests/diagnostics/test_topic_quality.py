@@ -50,6 +50,14 @@ def test_windows_need_the_order_of_tokens():
         tp.coherence([["0", "1"]], np.eye(2))
 
 
+@pytest.mark.parametrize("topics", [["apple", "pear"], np.eye(2), None])
+def test_what_is_not_lists_of_words_is_not_scored(topics):
+    with pytest.raises(tp.InputError, match="a list of words for each topic"):
+        tp.coherence(topics, [["apple", "pear"]])
+    with pytest.raises(tp.InputError, match="diversity needs a fit"):
+        tp.diversity(topics)
+
+
 def test_distinctive_words(texts):
     fit = tp.fit(tp.LDA(3, 0.1, 0.1), [f"{text} {'filler ' * 6}" for text in texts])
     assert fit.top_words(1) == tp.ranked_words(fit, 1, weight=1) == [["filler"]] * 3

@@ -1,6 +1,6 @@
 """Do a topic's top words occur together? (Mimno et al. 2011; Röder, Both and Hinneburg 2015)"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def coherence(
     if isinstance(fit, CorpusResult):
         corpus, topics = fit.known_words(corpus), fit.top_words(num_words)
     else:
-        corpus, topics = as_corpus(corpus), [list(words)[:num_words] for words in fit]
+        corpus, topics = as_corpus(corpus), [words[:num_words] for words in _word_lists(fit)]
     corpus.require_words()
     if min(map(len, topics), default=0) < 2:
         raise InputError("coherence needs topics of two or more words")
@@ -50,6 +50,19 @@ def coherence(
     return np.array(
         [score(shares(words)) for words in np.split(local, np.cumsum(list(map(len, topics)))[:-1])]
     )
+
+
+def _word_lists(topics: Any) -> list[list[str]]:
+    """Letters or numbers would be taken for words that the corpus lacks, and scored."""
+
+    def is_list(thing: Any) -> bool:
+        return isinstance(thing, Iterable) and not isinstance(thing, str)
+
+    if is_list(topics):
+        lists = [list(words) if is_list(words) else [None] for words in topics]
+        if all(isinstance(word, str) for words in lists for word in words):
+            return lists
+    raise InputError("coherence needs a fit to documents, or a list of words for each topic")
 
 
 def _umass(together: np.ndarray) -> float:
@@ -125,9 +138,7 @@ def _in_windows(tokens: Tokens, wanted: np.ndarray, window: int) -> Shares:
         for i, mine in enumerate(edges):
             covered = np.cumsum(np.diff(mine, prepend=0) * (np.arange(len(mine)) % 2))
             for j, theirs in enumerate(edges[: i + 1]):
-                before = np.interp(
-                    theirs, mine, covered
-                )  # how many of my windows precede each edge
+                before = np.interp(theirs, mine, covered)  # my windows before each of their edges
                 together[i, j] = together[j, i] = np.rint(before[1::2].sum() - before[::2].sum())
         return together / per_document.sum()
 

@@ -98,9 +98,8 @@ def _judge_chains(fit: Fit, unstable: list[int], r_hat: dict[str, float]) -> tup
     if is_climbing and (not unstable or gain > STEEP * fit.document_lengths.sum()):
         return "too short", f"the chains are still climbing; {longer}"
     if unstable:
-        return "different modes", _about_modes(
-            fit, unstable, "chains"
-        ) + " They are also still climbing." * bool(is_climbing)
+        also = " They are also still climbing." if is_climbing else ""
+        return "different modes", _about_modes(fit, unstable, "chains") + also
     diverging = int(fit.traces.get("diverging", np.zeros(0)).sum())
     if diverging:
         return (
@@ -108,7 +107,7 @@ def _judge_chains(fit: Fit, unstable: list[int], r_hat: dict[str, float]) -> tup
             f"{diverging} NUTS moves diverged; lengthen the warm-up or reparameterise.",
         )
     worst_other = max(
-        (r for n, r in r_hat.items() if n != "top_word_probability" and r == r), default=1
+        (r for n, r in r_hat.items() if n != "top_word_probability" and not np.isnan(r)), default=1
     )
     if r_hat["top_word_probability"] > MAX_R_HAT or worst_other > MAX_SCALAR_R_HAT:
         return (

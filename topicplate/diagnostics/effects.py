@@ -62,20 +62,26 @@ class Effects:
 
     def plot(self) -> "Figure":
         """Each topic's curve with its band; or for a factor, the effects with their intervals."""
+        names = [printable(f"{topic} {words}") for topic, words in enumerate(self.words)]
+        return self._plot_curves(names) if self.is_numeric else self._plot_levels(names)
+
+    def _plot_curves(self, names: list[str]) -> "Figure":
         from matplotlib.figure import Figure
 
-        names = [printable(f"{topic} {words}") for topic, words in enumerate(self.words)]
-        if self.is_numeric:
-            rows = -(-len(names) // 4)
-            figure = Figure((12, 2.2 * rows), layout="constrained")
-            for topic, name in enumerate(names):
-                axes, part = figure.add_subplot(rows, 4, topic + 1), self.table.loc[topic]
-                axes.fill_between(part.index, part["share_low"], part["share_high"], alpha=0.3)
-                axes.plot(part.index, part["share"])
-                axes.set_title(name, fontsize=9, parse_math=False)
-            figure.supxlabel(printable(self.covariate), parse_math=False)
-            figure.supylabel("share of a document")
-            return figure
+        rows = -(-len(names) // 4)
+        figure = Figure((12, 2.2 * rows), layout="constrained")
+        for topic, name in enumerate(names):
+            axes, part = figure.add_subplot(rows, 4, topic + 1), self.table.loc[topic]
+            axes.fill_between(part.index, part["share_low"], part["share_high"], alpha=0.3)
+            axes.plot(part.index, part["share"])
+            axes.set_title(name, fontsize=9, parse_math=False)
+        figure.supxlabel(printable(self.covariate), parse_math=False)
+        figure.supylabel("share of a document")
+        return figure
+
+    def _plot_levels(self, names: list[str]) -> "Figure":
+        from matplotlib.figure import Figure
+
         baseline, *others = self.values
         figure = Figure((8, 1.2 + 0.15 * len(names) * (1 + len(others))), layout="constrained")
         axes = figure.add_subplot()
@@ -151,27 +157,26 @@ def effects(
     means = np.array(
         [design.encode(pd.DataFrame(others | {name: v}, metadata.index)).mean(0) for v in values]
     )
-    points = np.insert(means, 0, 1, 1)
+    points = np.insert(means, 0, 1, 1)  # with an intercept
     prior = np.zeros((len(metadata), 0)) if own is None else own.encode(metadata)
     if fold(covariate) in map(fold, fit.columns_read) and name not in (own.columns if own else ()):
         prior = np.hstack([prior, design.encode(metadata)])  # the model has it in some other way
     found = _regress(fit, design.encode(metadata), prior, np.vstack([points, points - points[0]]))
-    columns: dict[str, np.ndarray] = {}
-    for label, estimate, error in zip(
-        ("share", "effect"), *(np.split(a, 2) for a in found), strict=True
-    ):
-        margin = ndtri((1 + prob) / 2) * error
-        figures = {
-            label: estimate,
-            f"{label}_low": estimate - margin,
-            f"{label}_high": estimate + margin,
-        }
-        columns |= {
-            key: (a.clip(0, 1) if label == "share" else a).T.ravel() for key, a in figures.items()
-        }
-    index = pd.MultiIndex.from_product([range(fit.num_topics), values], names=["topic", "value"])
     words = [", ".join(top) for top in fit.top_words(3)]
-    return Effects(covariate, design.text, prob, pd.DataFrame(columns, index), words)
+    return Effects(covariate, design.text, prob, _table(*found, values, prob), words)
+
+
+def _table(
+    estimates: np.ndarray, errors: np.ndarray, values: list[Any], prob: float
+) -> pd.DataFrame:
+    """The rows of `estimates` are the shares at each value, and then the effects."""
+    margins = ndtri((1 + prob) / 2) * errors
+    figures = {"": estimates, "_low": estimates - margins, "_high": estimates + margins}
+    columns = {f"share{end}": a[: len(values)].clip(0, 1) for end, a in figures.items()}
+    columns |= {f"effect{end}": a[len(values) :] for end, a in figures.items()}
+    topics = range(estimates.shape[1])
+    index = pd.MultiIndex.from_product([topics, values], names=["topic", "value"])
+    return pd.DataFrame({name: a.T.ravel() for name, a in columns.items()}, index)
 
 
 def _design(
@@ -187,6 +192,8 @@ def _design(
 
 
 def _values(levels: tuple[str, ...], column: pd.Series, at: Any) -> list[Any]:
+    if at is not None and not pd.api.types.is_list_like(at):
+        raise InputError(f"at must be a list of two or more values, not {at!r}")
     if levels:
         values: list[Any] = list(levels) if at is None else [cells.name_of(value) for value in at]
     elif at is not None:

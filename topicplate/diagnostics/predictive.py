@@ -60,14 +60,18 @@ def predictive_check(fit: Fit, documents: Any, *, seed: int = 0) -> PredictiveCh
     theta = fit.doc_topic[rows] if corpus.digest() == fit.corpus_digest else fit.fold_in(sample)
     data = Data.from_corpus(sample)
     z = assign_topics(data, theta, fit.topic_word, seed)
+    table = _against_shuffles(data, z, fit.num_topics, rng)
+    overall = table[fit.num_topics :].set_axis(["mutual information", "burstiness"])
+    return PredictiveCheck(table[: fit.num_topics].rename_axis("topic"), overall)
 
+
+def _against_shuffles(
+    data: Data, z: np.ndarray, num_topics: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """A row for each topic's mutual information, one for their mean, and one for burstiness."""
     by_topic = np.argsort(z, kind="stable")
     z, doc, word = (a[by_topic].astype(np.int64) for a in (z, data.doc, data.word))
-    num_topics, num_words, sizes = (
-        fit.num_topics,
-        data.vocabulary_size,
-        np.bincount(z, minlength=fit.num_topics),
-    )
+    num_words, sizes = data.vocabulary_size, np.bincount(z, minlength=num_topics)
 
     def concentration(cell: np.ndarray) -> np.ndarray:
         """Σ n log n over each topic's cells."""
@@ -90,8 +94,5 @@ def predictive_check(fit: Fit, documents: Any, *, seed: int = 0) -> PredictiveCh
     table = pd.DataFrame({"observed": statistics(word), "expected": np.mean(replicates, 0)})
     # One coincidence more or less is noise, even if no replicate happened to vary.
     grain = 1 / np.append(np.maximum(sizes, 1), [len(z), len(z)])
-    table["deviance"] = (table["observed"] - table["expected"]) / np.maximum(
-        np.std(replicates, 0, ddof=1), grain
-    )
-    overall = table[num_topics:].set_axis(["mutual information", "burstiness"])
-    return PredictiveCheck(table[:num_topics].rename_axis("topic"), overall)
+    deviation = np.maximum(np.std(replicates, 0, ddof=1), grain)
+    return table.assign(deviance=(table["observed"] - table["expected"]) / deviation)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from topicplate.errors import require_choice, require_number
+from topicplate.errors import InputError, require_choice, require_number
 from topicplate.results.alignment import require_fit
-from topicplate.results.base import top_columns, top_names
+from topicplate.results.base import CorpusResult, top_columns, top_names
 from topicplate.results.fit import Fit
 
 TINY = 1e-300
@@ -13,6 +13,8 @@ TINY = 1e-300
 
 def diversity(fit: Fit, num_words: int = 25) -> float:
     """The share of all topics' top words that are distinct."""
+    if not isinstance(fit, CorpusResult):
+        raise InputError(f"diversity needs a fit to documents, not {type(fit).__name__}")
     words = [word for topic in fit.top_words(num_words) for word in topic]
     return len(set(words)) / len(words)
 
