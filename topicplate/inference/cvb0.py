@@ -98,12 +98,8 @@ class _Run:
     def finish(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         """Return `topic_word`, `doc_topic` and the priors. The run can still go on."""
         counts = _recount(self.cells, self.q, jax.tree.map(np.array, self.counts))
-        theta, phi = (
-            table + prior
-            for table, prior in zip(
-                self._tables(counts), (self.alpha, self.eta[:, None]), strict=True
-            )
-        )
+        by_doc, by_word = self._tables(counts)
+        theta, phi = by_doc + self.alpha, by_word + self.eta[:, None]
         parameters = {"alpha": self.alpha, "eta": compact(self.eta)}
         return (phi / phi.sum(0)).T, theta / theta.sum(1, keepdims=True), parameters
 

@@ -28,10 +28,9 @@ def log_evidence(
     """Each document's estimate of log p(w), and that estimate's variance."""
     particles, lengths = -(-num_particles // GROUPS) * GROUPS, counts.sum(1)
     alpha = native.pad_topics(topics.estimate.parameters["alpha"])
-    size, order = max(LANES // particles, 1), np.argsort(lengths, kind="stable")
-    batches = [
-        order[start : start + size] for start in range(0, len(order), size)
-    ]  # of like length
+    size = max(LANES // particles, 1)  # documents in a batch
+    order = np.argsort(lengths, kind="stable")  # so that a batch's are of like length
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
 
     def run(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         longest = lengths[rows].max()

@@ -70,7 +70,4 @@ def nuts_kernel(program: Program) -> Kernel:
 
 def draw_topics(key: Array, program: Program, data: Data, values: State) -> Array:
     """z given all the other sites."""
-    table = jax.vmap(lambda k: program.token_log_probs(data, values, k))(
-        jnp.arange(program.num_topics)
-    )
-    return jax.random.categorical(key, table, axis=0)
+    return jax.random.categorical(key, program.log_probs_by_topic(data, values), axis=0)

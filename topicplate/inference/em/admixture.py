@@ -47,9 +47,8 @@ class Admixture:
     def start(self, weights: Weights) -> State:
         theta, phi = weights
         theta = theta / theta.sum(1, keepdims=True)
-        theta[np.ravel(self.pseudo.is_empty)] = np.asarray(self.pseudo.prior_mean)[
-            : self.num_topics
-        ]
+        prior_mean = np.asarray(self.pseudo.prior_mean)[: self.num_topics]
+        theta[np.ravel(self.pseudo.is_empty)] = prior_mean
         return State(native.pad_topics(theta), native.pad_topics(phi / phi.sum(0, np.float64)))
 
     def step(self, state: State, temperature: float = 1) -> tuple[float, State]:

@@ -47,12 +47,10 @@ class Search:
         self, counts: sp.csr_array, extras: tuple[np.ndarray, np.ndarray], pool: Executor, job: Job
     ) -> None:
         self.job, devices = job, job.devices
-        kept, held = hold_out(
-            counts, HELD_OUT_SHARE, np.random.default_rng([job.seed, devices.process])
-        )
-        held = held.multiply(
-            devices.sum(kept.sum(0)) > 0
-        ).tocsr()  # no temperature predicts a new word
+        rng = np.random.default_rng([job.seed, devices.process])
+        kept, held = hold_out(counts, HELD_OUT_SHARE, rng)
+        is_known = devices.sum(kept.sum(0)) > 0  # no temperature predicts a new word
+        held = held.multiply(is_known).tocsr()
         self.problem = Admixture(kept, *extras, pool, devices)
         self.held, self.min_gain = shards(held, 1)[0], MIN_GAIN * devices.sum(held.sum())
 

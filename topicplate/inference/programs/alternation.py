@@ -100,9 +100,8 @@ class Alternation:
         program = self.program
         beliefs = views.conditional_beliefs(program, trace := self.trace(state, data), counts)
         values = program.unobserved(trace) | {name: mean for name, (mean, _) in beliefs.items()}
-        terms = views.assignment_terms(program, data, trace, counts) + views.count_terms(
-            program, counts
-        )
+        terms = views.assignment_terms(program, data, trace, counts)
+        terms += views.count_terms(program, counts)
         upstream = log_density(program.upstream, (data, program.collapsible), {}, values)[0]
         # Run again, so that deterministic sites follow from the means and not from stand-ins.
         values = program.unobserved(contract.fix(program.upstream, values)(data))

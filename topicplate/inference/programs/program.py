@@ -1,6 +1,7 @@
 """A model, with what its trace proves about it: whether z sums out, and what collapses."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import jax
@@ -116,6 +117,10 @@ class Program:
     def token_log_probs(self, data: Any, values: Values, z: Any = 0) -> Array:
         trace = self.run(data, values, z)
         return jnp.asarray(sum(contract.log_prob(trace[name]) for name in self.on_tokens))
+
+    def log_probs_by_topic(self, data: Any, values: Values) -> Array:
+        """(K, tokens): `token_log_probs` with z at each topic in turn."""
+        return jax.vmap(partial(self.token_log_probs, data, values))(jnp.arange(self.num_topics))
 
     def doc_weights(self, data: Data, values: Values) -> Array:
         """(D, K): what a token's sites other than w contribute, given its document and topic."""

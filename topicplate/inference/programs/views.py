@@ -118,10 +118,10 @@ def _enumerated(program: Program, data: Any, values: Values) -> Array:
     weight = 1 if data.weight is None else data.weight
     if not program.has_z:
         return weight * program.token_log_probs(data, values)
-    topics = jnp.arange(program.num_topics)
-    by_topic = jax.vmap(partial(program.token_log_probs, data, values))(topics)
+    by_topic = program.log_probs_by_topic(data, values)
     if program.z_by_token:
         return weight * jax.nn.logsumexp(by_topic, 0)
+    topics = jnp.arange(program.num_topics)
     prior = jax.vmap(lambda k: contract.log_prob(program.run(data, values, k)["z"]))(topics)
     return jax.nn.logsumexp(prior.at[:, data.doc].add(weight * by_topic), 0)
 
