@@ -258,3 +258,18 @@ def test_a_guide_with_dependent_sites_finds_the_exact_posterior_of_those():
     assert fit.draws["a"].std() > 0.7  # it is 1; the analytic mean-field ELBO would give 0.29
     with pytest.raises(tp.InputError, match="guide does not"):
         tp.fit(programs.edited(1), SMALL, tp.SVI(guide=guide))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (partial(tp.SVI, guide="normal"), "guide must be"),
+        (partial(tp.SVI, optimizer="adam"), "optimizer must be"),
+        (partial(tp.SVI, optimizer=numpyro.optim.Adam), "optimizer must be"),
+        (partial(tp.GibbsKernel, tp.LDA(2), 33), "block_size must be"),
+        (partial(tp.GibbsKernel, tp.LDA(2), -1), "block_size must be"),
+    ],
+)
+def test_bad_settings_are_refused_at_once(make, message):
+    with pytest.raises(tp.InputError, match=message):
+        make()

@@ -8,7 +8,8 @@ from jax import Array
 from numpyro.infer.hmc import HMCState
 from numpyro.infer.mcmc import MCMCKernel
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_integer, require_number
+from topicplate.inference.kernels.block import MAX_BLOCK_SIZE
 from topicplate.inference.kernels.sweep import default_block_size
 from topicplate.inference.method import Model
 from topicplate.inference.programs import start, views
@@ -37,6 +38,9 @@ class GibbsKernel(MCMCKernel):
     default_fields = ("z", "diverging")
 
     def __init__(self, model: Model, block_size: int | None = None) -> None:
+        if block_size is not None:
+            require_integer("block_size", block_size, 1)
+            require_number("block_size", block_size, 1, MAX_BLOCK_SIZE)
         self.model, self.block_size = model, block_size
 
     def init(

@@ -67,6 +67,13 @@ class SVI:
         check_stopping_rule(self.max_iter, self.tol, self.num_restarts)
         require_number("step_size", self.step_size, 1e-12)
         require_integer("num_samples", self.num_samples, 1)
+        if self.guide is not None and not callable(self.guide):
+            raise InputError(f"guide must be a function or an AutoGuide class, not {self.guide!r}")
+        has_steps = hasattr(self.optimizer, "update") or hasattr(self.optimizer, "update_fn")
+        if self.optimizer is not None and (isinstance(self.optimizer, type) or not has_steps):
+            raise InputError(
+                f"optimizer must be one such as numpyro.optim.Adam(0.01), not {self.optimizer!r}"
+            )
         if self.batch_size is not None:
             require_integer("batch_size", self.batch_size, 1)
             if self._is_automatic():
@@ -77,26 +84,21 @@ class SVI:
         program, data = views.continuous_program(self, model, corpus)
         views.require_capacity(program, data, 30 + self.keep_draws * 4 * self.num_samples)
         is_amortised = self.guide is None and hasattr(model, "guide")
-        size = min(
-            self.batch_size or (AMORTISED_BATCH if is_amortised else len(corpus)), len(corpus)
-        )
+        usual = AMORTISED_BATCH if is_amortised else len(corpus)
+        size = min(self.batch_size or usual, len(corpus))
         if size < len(corpus):
             program.require_independent_documents("a minibatch", allow_unplated=False)
-        whole, ascents, chains = jax.device_put(data), [], []
-        shared = whole
+        if size < len(corpus) or not program.factorises:
+            job.require_one_device("SVI on minibatches, or on words that are no mixture of topics,")
+        shared = whole = jax.device_put(data)
         if job.devices.count > 1:
-            if size < len(corpus) or not program.factorises:
-                job.require_one_device(
-                    "SVI on minibatches, or on words that are no mixture of topics,"
-                )
-            shared = replace(
-                whole, sharded=over_devices(views.count_table(program, data), job.devices)
-            )
+            cells = over_devices(views.count_table(program, data), job.devices)
+            shared = replace(whole, sharded=cells)
+        ascents, chains = [], []
         # NumPyro's checks reject float32 simplexes of real size.
         with numpyro.validation_enabled(False), warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Failed to verify mean field"
-            )  # ours is, in any order
+            # Our guide is mean-field, in whatever order it draws its sites.
+            warnings.filterwarnings("ignore", "Failed to verify mean field")
             for rng in np.random.default_rng(job.seed).spawn(self.num_restarts):
                 view, guide, first = self._view_and_guide(program, corpus, whole, rng)
                 batches: Iterator[Evidence] = repeat(shared)
