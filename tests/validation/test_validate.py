@@ -94,3 +94,34 @@ def test_a_model_that_cannot_be_simulated_is_refused():
     model = programs.edited(extra=lambda data, theta: numpyro.factor("pull", theta[:, 0]))
     with pytest.raises(tp.InputError, match="site 'pull' is a factor"):
         tp.validate(model)
+
+
+@pytest.mark.slow
+def test_em_is_measured_at_priors_that_have_a_mode():
+    result = tp.validate(tp.LDA(2), tp.EM())
+    assert result.spread == 0
+    assert result.bias > 2 * result.noise  # a mode is not the mean
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::topicplate.errors.TopicplateWarning")
+def test_topics_that_change_with_time_are_measured():
+    result = tp.validate(tp.DynamicLDA(2, "year", slices=2), tp.SVI(), num_documents=4)
+    assert 0 < result.spread < 1.5
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (tp.LDA, {}, "must be a model"),
+        (tp.LDA(2), {"metadata": {"year": 1990}}, "metadata must be a table"),
+        (
+            tp.LDA(2),
+            {"method": lambda key, state, data: {"z": state["z"][:2]}, "references": False},
+            r"'z' with the shape \(2,\), not \(8,\)",
+        ),
+    ],
+)
+def test_bad_arguments_are_named(model, options, message):
+    with pytest.raises(tp.InputError, match=message):
+        tp.validate(model, **options)

@@ -22,7 +22,7 @@ def measure(model: Model, method: Any, corpus: Corpus, seed: int) -> Approximati
         method = replace(method, num_samples=DRAWS, keep_draws=True)
     approximate = fit(model, corpus, method, seed=seed, progress=False)
     exact = fit(model, corpus, NUTS(num_samples=DRAWS, keep_draws=True), seed=seed, progress=False)
-    truth = exact.draws["theta"] @ exact.draws["phi"]
+    truth = _word_probabilities(exact)
     deviation = truth.std((0, 1))
     error = approximate.doc_topic @ approximate.topic_word - truth.mean((0, 1))
     return Approximation(
@@ -32,19 +32,23 @@ def measure(model: Model, method: Any, corpus: Corpus, seed: int) -> Approximati
     )
 
 
+def _word_probabilities(fitted: Fit) -> np.ndarray:
+    """theta @ phi for each chain and draw. Like `topic_word`, phi is averaged over any slices."""
+    phi = fitted.draws["phi"]
+    return fitted.draws["theta"] @ (phi if phi.ndim == 4 else phi.mean(2))
+
+
 def _deviation(approximate: Fit, seed: int) -> np.ndarray:
     """The standard deviation of P(w|d) under the method's own distribution."""
     if "theta" in approximate.draws:
-        theta, phi = (approximate.draws[name][approximate.best_chain] for name in ("theta", "phi"))
-    elif "doc_concentration" in approximate.parameters:
-        rng, masses = np.random.default_rng(seed), approximate.parameters
-        theta, phi = (
-            np.stack([rng.dirichlet(row, DRAWS) for row in means * masses[name][:, None]], 1)
-            for means, name in (
-                (approximate.doc_topic, "doc_concentration"),
-                (approximate.topic_word, "topic_concentration"),
-            )
-        )
-    else:
+        return _word_probabilities(approximate)[approximate.best_chain].std(0)
+    if "doc_concentration" not in approximate.parameters:  # a point
         return np.zeros(())
+    rng = np.random.default_rng(seed)
+
+    def draw(means: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        return np.stack([rng.dirichlet(row, DRAWS) for row in means * masses[:, None]], 1)
+
+    theta = draw(approximate.doc_topic, approximate.parameters["doc_concentration"])
+    phi = draw(approximate.topic_word, approximate.parameters["topic_concentration"])
     return (theta @ phi).std(0)

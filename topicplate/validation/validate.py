@@ -4,16 +4,18 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from topicplate.corpus.counting import checked_table
 from topicplate.errors import InputError, require_integer, require_seed
 from topicplate.inference.devices import Devices
+from topicplate.inference.em.method import EM, MAP_ALPHA
 from topicplate.inference.gibbs import CollapsedGibbs
 from topicplate.inference.job import Job
 from topicplate.inference.method import Model, refuse
 from topicplate.inference.partial_gibbs import PartiallyCollapsedGibbs
 from topicplate.inference.programs.nuts import NUTS
 from topicplate.inference.sampling import Sampler
+from topicplate.models.contract import require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
 from topicplate.models.lda import LDA
@@ -49,6 +51,7 @@ def validate(
     model's covariates. `references=False` skips NumPyro's samplers, which take most of the time.
     `devices` shares each corpus among that many, for PartiallyCollapsedGibbs.
     """
+    require_model(model)
     require_seed(seed)
     method = CollapsedGibbs() if method is None else method
     is_sampler = isinstance(method, Sampler | NUTS) or not hasattr(method, "run")
@@ -59,10 +62,10 @@ def validate(
         job.require_one_device("validating this method")
     elif type(model) is not LDA:
         refuse(method, model)
-    model = with_priors_fixed(model, PRIOR)
-    table = pd.DataFrame(metadata)
+    # Under 1, a prior has no mode for EM to find.
+    model = with_priors_fixed(model, MAP_ALPHA if isinstance(method, EM) else PRIOR)
     if num_documents is None:
-        num_documents = len(table) or (3 if is_sampler else 12)
+        num_documents = len(checked_table(metadata)) or (3 if is_sampler else 12)
     if vocabulary_size is None:
         vocabulary_size = vocabulary_for(model, 3 if is_sampler else 8)
     require_integer("num_documents", num_documents, 1)
@@ -72,16 +75,19 @@ def validate(
     if not is_sampler:
         return approximation.measure(model, method, example.corpus, seed)
 
-    # As many tokens as can be enumerated, but enough for documents to have pairs of them.
-    num_topics = max(example.doc_topic.shape[1], 2)
-    enumerable = min(int(math.log(checks.MOST_STATES, num_topics)), MOST_TOKENS)
-    num_tokens = max(enumerable, 2 * num_documents if num_documents > 3 else 4)
-    doc = np.arange(num_tokens) * num_documents // num_tokens
+    doc = _few_tokens(num_documents, example.doc_topic.shape[1])
     blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
     world = World(model, data := Data.of_tokens(blank, model, doc, None), seed)
     if isinstance(method, PartiallyCollapsedGibbs):
         method = partial_kernel(model, data, job.devices)
     return _test(world, method, references)
+
+
+def _few_tokens(num_documents: int, num_topics: int) -> np.ndarray:
+    """Each token's document: as many as can be enumerated, but enough to make pairs in one."""
+    enumerable = min(int(math.log(checks.MOST_STATES, max(num_topics, 2))), MOST_TOKENS)
+    num_tokens = max(enumerable, 2 * num_documents if num_documents > 3 else 4)
+    return np.arange(num_tokens) * num_documents // num_tokens
 
 
 def _test(world: World, method: Any, use_references: bool) -> Validation:

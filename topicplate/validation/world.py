@@ -72,8 +72,7 @@ class World:
             keys, data = jax.random.split(key, 3), self.observed(draw)
             state = {name: draw[name] for name in self.latents}
             moved = kernel(keys[0], state, data)
-            if not isinstance(moved, dict) or not moved.keys() <= state.keys():
-                raise InputError(f"a kernel must return a dict of some of {self.latents}")
+            _require_same_sites(moved, state)
             state |= moved
             trace = contract.run(self.program.model, data, state)
             counts = views.count(self.program, data, state["z"])
@@ -98,8 +97,7 @@ class World:
         trace = contract.run(self.program.model, data, draw)
         values = self.program.values(trace)
         pairs = z[:, None] == z
-        topics = jnp.arange(self.program.num_topics)
-        by_topic = jax.vmap(lambda k: self.program.token_log_probs(data, values, k))(topics)
+        by_topic = self.program.log_probs_by_topic(data, values)
         found = {
             "z: pairs sharing a topic": pairs.mean(),
             "z: such pairs in a document": (pairs & (data.doc[:, None] == data.doc)).mean(),
@@ -112,3 +110,14 @@ class World:
             if not self.program.sites[name].is_dirichlet:
                 found[f"{name}: level"] = bounded.mean()
         return found
+
+
+def _require_same_sites(moved: Any, state: State) -> None:
+    if not isinstance(moved, dict) or not moved.keys() <= state.keys():
+        raise InputError(f"a kernel must return a dict of some of {list(state)}")
+    for name, value in moved.items():
+        if np.shape(value) != state[name].shape:
+            raise InputError(
+                f"the kernel returned {name!r} with the shape {np.shape(value)}, "
+                f"not {state[name].shape}"
+            )
