@@ -46,9 +46,7 @@ def fitted(name):
     truth = tp.simulate(
         MODELS[name], num_documents=D, document_length=100, vocabulary_size=120, metadata=METADATA
     )
-    # Topics that occur together separate slowly, and the default run can leave two partly mixed.
-    method = tp.CollapsedGibbs(800, 400) if name == "correlated" else None
-    fit = tp.fit(MODELS[name], truth.corpus, method)
+    fit = tp.fit(MODELS[name], truth.corpus)
     phi = truth.topic_word.reshape(-1, *fit.topic_word.shape).mean(0)
     return truth, fit, partners(overlap(phi, fit.topic_word))
 

@@ -1,11 +1,13 @@
 """The chains of CollapsedGibbs on an edited program, as the host drives them."""
 
 from collections import defaultdict
+from itertools import count
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse as sp
 
 from topicplate.errors import InputError
 from topicplate.inference.chain import Chain
@@ -27,6 +29,7 @@ from topicplate.inference.programs.averages import (
 )
 from topicplate.inference.programs.hamiltonian import tune_step_size, warn_of_divergences
 from topicplate.inference.programs.program import Program
+from topicplate.inference.starts import svd_start
 from topicplate.inference.table import total
 from topicplate.inference.tracking import Tracker
 from topicplate.models.concentration import CLOSED, DEFAULT_ALPHA
@@ -49,6 +52,7 @@ class ProgramSampler:
         self.program, self.host_data, self.data = program, data, jax.device_put(data)
         self.hold, self.num_warmup, self.sweeps_per_move = hold, num_warmup, sweeps_per_move
         self.num_adapting = FIRST_MOVES + (num_warmup - hold) // sweeps_per_move
+        self.chain_numbers = count()
         steps = Alternation(program, 0, step_size=0.5)
         self.empty_counts, self.moves = steps.empty_counts, bool(steps.moving)
 
@@ -81,11 +85,8 @@ class ProgramSampler:
             return nuts, steps.priors(nuts, data)
 
         jit = native.jit()
-        self.centre, self.init, self.move = (
-            native.jit_once(centre),
-            native.jit_once(init),
-            jit(move),
-        )
+        self.centre, self.init = native.jit_once(centre), native.jit_once(init)
+        self.move = jit(move)
         self.rescale = jit(
             lambda nuts, data, s: steps.nuts.rescale(nuts, data, tables(data, s), None)
         )
@@ -105,11 +106,7 @@ class ProgramRun:
         self.values, priors, self.priors = sampler.centre(self.key, sampler.data)
         for name, prior in zip(("theta", "phi"), priors, strict=True):
             start.require_priors(np.asarray(prior), name)
-        alpha, eta = map(np.asarray, priors)
-        if (alpha <= CLOSED).any():  # a token's own count would keep it in a closed topic
-            chain.draw_from(alpha * (alpha > CLOSED), chain.layout.tokens.doc)
-        elif (eta != eta[:1]).any():  # so that a seeded topic forms around its seeds
-            chain.draw_from(eta.T, chain.layout.tokens.word)
+        self._draw_first_topics(*map(np.asarray, priors), next(sampler.chain_numbers) == 0)
         relabel = has_free_labels(sampler.program, priors)
         self.means = Averages(sampler.program, sampler.host_data, False, relabel)
         self.latest: Beliefs = {}
@@ -147,6 +144,21 @@ class ProgramRun:
     def beliefs(self, _: tuple[str, ...] = ()) -> Beliefs:
         beliefs = self.latest or complete_beliefs(*self._read()[:2])
         return beliefs | {"phi": (flatten(beliefs["phi"][0]), beliefs["phi"][1])}
+
+    def _draw_first_topics(self, alpha: np.ndarray, eta: np.ndarray, is_first_chain: bool) -> None:
+        """Replace the chain's uniform z, where the program calls for a better start."""
+        chain, program, data = self.chain, self.sampler.program, self.sampler.host_data
+        if (alpha <= CLOSED).any():  # a token's own count would keep it in a closed topic
+            chain.draw_from(alpha * (alpha > CLOSED), chain.layout.tokens.doc)
+        elif (eta != eta[:1]).any():  # so that a seeded topic forms around its seeds
+            chain.draw_from(eta.T, chain.layout.tokens.word)
+        elif is_first_chain and any(site.logits_of == "theta" for site in program.sites.values()):
+            # Topics that occur together take a thousand sweeps to separate from a uniform start.
+            # The other chains keep theirs, or all would agree whatever other modes there are.
+            shape = data.num_documents, data.vocabulary_size
+            counts = sp.csr_array((np.ones(data.num_tokens), (data.doc, data.word)), shape)
+            by_word = svd_start(counts, program.num_topics, chain.rng)[1]
+            chain.draw_from(by_word, chain.layout.tokens.word)
 
     def _read(self) -> Any:
         return jax.device_get(self.sampler.read(self.nuts, self.sampler.data, self.chain.state))
