@@ -59,7 +59,7 @@ def _word_lists(topics: Any) -> list[list[str]]:
         return isinstance(thing, Iterable) and not isinstance(thing, str)
 
     if is_list(topics):
-        lists = [list(words) if is_list(words) else [None] for words in topics]
+        lists: list[Any] = [list(words) if is_list(words) else [None] for words in topics]
         if all(isinstance(word, str) for words in lists for word in words):
             return lists
     raise InputError("coherence needs a fit to documents, or a list of words for each topic")

@@ -106,7 +106,8 @@ class ProgramRun:
         self.values, priors, self.priors = sampler.centre(self.key, sampler.data)
         for name, prior in zip(("theta", "phi"), priors, strict=True):
             start.require_priors(np.asarray(prior), name)
-        self._draw_first_topics(*map(np.asarray, priors), next(sampler.chain_numbers) == 0)
+        alpha, eta = map(np.asarray, priors)
+        self._draw_first_topics(alpha, eta, next(sampler.chain_numbers) == 0)
         relabel = has_free_labels(sampler.program, priors)
         self.means = Averages(sampler.program, sampler.host_data, False, relabel)
         self.latest: Beliefs = {}
