@@ -16,7 +16,7 @@ from experiments.benchmarks import yardstick
 K, ITERATIONS, GRID = 40, 500, (0.01, 0.1, 0.25, 0.5, 0.75, 1)
 METHODS = {
     "Gibbs": tp.CollapsedGibbs(ITERATIONS - 1, 1, num_chains=1),  # one sample
-    "VB": tp.VariationalBayes(ITERATIONS, 0, num_warmup=0),  # the textbook's, from a random start
+    "VB": tp.VariationalBayes(ITERATIONS, 0, num_warmup=0, init="random"),  # the textbook's
     "CVB0": tp.CVB0(ITERATIONS, 0),
     "MAP": tp.EM(ITERATIONS, 0),
     "VB, warmed up": tp.VariationalBayes(),

@@ -78,6 +78,8 @@ def test_a_formula_runs_no_code_even_from_a_saved_model(text, tmp_path):
         (tp.Formula("~ x"), {"x": [1, np.nan, 2]}, "'x' is missing in row 1"),
         (tp.Formula("~ x"), {"x": ["a", "b", " "]}, "'x' is missing in row 2"),
         (tp.Formula("~ x"), {"x": [*map(str, range(30)), "n/a"]}, "'n/a', not a finite.*row 30"),
+        (tp.Formula("~ x"), {"x": [*"12345" * 4, "about 9"]}, r"'about 9'.*row 20.*C\(x\)"),
+        (tp.Formula("~ x"), {"x": [*(f"{n},5" for n in range(30)), "inf"]}, "'inf'.*row 30"),
         (tp.Formula("~ x"), {"y": [1]}, "column 'x'.*'y'"),
         (tp.Formula("~ log(x)"), {"x": [1, 0]}, r"log\(x\) is not defined in row 1"),
         (tp.Members("by"), {"by": ["a", None]}, "'by' is missing in row 1"),

@@ -97,7 +97,7 @@ class BaseChain:
 
 class Chain(BaseChain):
     def __init__(self, layout: Layout, seed: int, number: int) -> None:
-        self.layout, self.num_sweeps = layout, 0
+        self.layout, self.number, self.num_sweeps = layout, number, 0
         self.rng = rng = np.random.default_rng([seed, number])
         self.key = native.random_key(rng)
         self.assign(rng.integers(layout.num_topics, size=layout.tokens.doc.shape, dtype=np.int32))

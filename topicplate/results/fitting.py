@@ -26,6 +26,7 @@ from topicplate.inference.programs.svi import SVI
 from topicplate.inference.sampling import Sampler
 from topicplate.inference.variational import VariationalBayes
 from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.models.contract import require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.encoding import Encoding
 from topicplate.models.lda import LDA
@@ -58,8 +59,7 @@ def fit(
     done and, if known, the steps in all.
     """
     require_seed(seed)
-    if isinstance(model, type) or not callable(model):
-        raise InputError(f"the first argument must be a model, such as LDA(20); not {model!r}")
+    require_model(model)
     if isinstance(method, type) or not (method is None or hasattr(method, "run")):
         raise InputError(f"method must be one such as CollapsedGibbs(); not {method!r}")
     job = Job(int(seed), devices=Devices(devices))

@@ -1,7 +1,6 @@
 """The chains of CollapsedGibbs on an edited program, as the host drives them."""
 
 from collections import defaultdict
-from itertools import count
 from typing import Any
 
 import jax
@@ -52,7 +51,6 @@ class ProgramSampler:
         self.program, self.host_data, self.data = program, data, jax.device_put(data)
         self.hold, self.num_warmup, self.sweeps_per_move = hold, num_warmup, sweeps_per_move
         self.num_adapting = FIRST_MOVES + (num_warmup - hold) // sweeps_per_move
-        self.chain_numbers = count()
         steps = Alternation(program, 0, step_size=0.5)
         self.empty_counts, self.moves = steps.empty_counts, bool(steps.moving)
 
@@ -107,7 +105,7 @@ class ProgramRun:
         for name, prior in zip(("theta", "phi"), priors, strict=True):
             start.require_priors(np.asarray(prior), name)
         alpha, eta = map(np.asarray, priors)
-        self._draw_first_topics(alpha, eta, next(sampler.chain_numbers) == 0)
+        self._draw_first_topics(alpha, eta)
         relabel = has_free_labels(sampler.program, priors)
         self.means = Averages(sampler.program, sampler.host_data, False, relabel)
         self.latest: Beliefs = {}
@@ -146,14 +144,14 @@ class ProgramRun:
         beliefs = self.latest or complete_beliefs(*self._read()[:2])
         return beliefs | {"phi": (flatten(beliefs["phi"][0]), beliefs["phi"][1])}
 
-    def _draw_first_topics(self, alpha: np.ndarray, eta: np.ndarray, is_first_chain: bool) -> None:
+    def _draw_first_topics(self, alpha: np.ndarray, eta: np.ndarray) -> None:
         """Replace the chain's uniform z, where the program calls for a better start."""
         chain, program, data = self.chain, self.sampler.program, self.sampler.host_data
         if (alpha <= CLOSED).any():  # a token's own count would keep it in a closed topic
             chain.draw_from(alpha * (alpha > CLOSED), chain.layout.tokens.doc)
         elif (eta != eta[:1]).any():  # so that a seeded topic forms around its seeds
             chain.draw_from(eta.T, chain.layout.tokens.word)
-        elif is_first_chain and any(site.logits_of == "theta" for site in program.sites.values()):
+        elif chain.number == 0 and any(s.logits_of == "theta" for s in program.sites.values()):
             # Topics that occur together take a thousand sweeps to separate from a uniform start.
             # The other chains keep theirs, or all would agree whatever other modes there are.
             shape = data.num_documents, data.vocabulary_size

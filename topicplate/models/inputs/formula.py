@@ -162,8 +162,16 @@ def _holds_numbers(column: pd.Series) -> bool:
     """A stray "n/a" among many numbers must be reported, not make each of them a level."""
     if cells.is_numeric(column) or column.dtype.kind == "b" or column.dtype == "category":
         return cells.is_numeric(column)
-    parsed = pd.to_numeric(column, errors="coerce")
-    return bool(parsed.isna().any() and parsed.notna().mean() > 0.5 and parsed.nunique() > 20)
+    names = pd.Series(cells.names(column))
+    parsed = pd.to_numeric(names.str.replace(",", "."), errors="coerce")
+    is_number = np.isfinite(parsed.to_numpy(float))
+    if (0.5 if parsed.nunique() > 20 else 0.9) < is_number.mean() < 1:
+        row = is_number.argmin()
+        raise InputError(
+            f"column {column.name!r} is {names[row][:40]!r}, not a finite number, in row {row}; "
+            f"if its values are levels, write C({column.name})"
+        )
+    return False
 
 
 def _is_levels(state: tuple[Any, ...]) -> bool:
