@@ -65,7 +65,8 @@ def sweep(corpora):
                 "tomotopy": partial(tomotopy_rate, documents, num_topics),
                 "topica": partial(topica_rate, documents, num_topics),
             }
-            show(f"{name} K={num_topics}", interleaved(contenders), "M tokens/s", True)
+            rates = interleaved(contenders, 1 if num_topics == 1000 else 3)
+            show(f"{name} K={num_topics}", rates, "M tokens/s", True)
 
 
 def chains(corpora):
