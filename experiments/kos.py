@@ -19,7 +19,7 @@ METHODS = {
     "VB": tp.VariationalBayes(ITERATIONS, 0, num_warmup=0, init="random"),  # the textbook's
     "CVB0": tp.CVB0(ITERATIONS, 0),
     "MAP": tp.EM(ITERATIONS, 0),
-    "VB, warmed up": tp.VariationalBayes(),
+    "VB, warmed up": tp.VariationalBayes(init="random"),
 }
 # Read from the paper's plots, to within 30: at alpha 0.5 and eta 0.01, and at the best of the grid.
 PUBLISHED = {"Gibbs": (1640, 1560), "VB": (1880, 1600), "CVB0": (1500, 1430), "MAP": (1520, 1440)}
