@@ -111,6 +111,7 @@ def test_errors_use_the_estimator_s_names(estimator, counts):
     ],
     ids=["LSA", "LSA of counts", "PLSA", "LDA"],
 )
+@pytest.mark.slow
 def test_the_score_peaks_at_the_true_number_of_topics(estimator, simulated):
     grid = {"n_components": [2, 4, 5, 10, 20]}
     search = GridSearchCV(estimator, grid, cv=2, refit=False, error_score="raise")

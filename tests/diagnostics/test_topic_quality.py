@@ -84,6 +84,7 @@ def test_the_predictive_check_is_quiet_on_lda_and_fires_on_bursty_text(seed, alp
 
 
 @pytest.mark.parametrize("truth", [4, 8])
+@pytest.mark.slow
 def test_select_picks_the_true_number_of_topics_or_a_neighbour(truth):
     corpus, _ = tp.simulate(
         tp.LDA(truth, 0.2, 0.05), num_documents=500, document_length=60, vocabulary_size=300

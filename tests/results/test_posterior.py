@@ -28,9 +28,10 @@ def test_arviz_takes_the_fit_as_it_is(simulated_fit):
 @pytest.mark.parametrize("small_table", [0, 10**6])
 def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch, small_table):
     monkeypatch.setattr(tracking, "SMALL_TABLE", small_table)
-    fit = tp.fit(
-        tp.LDA(5, 0.2, 0.05), simulated.corpus, tp.CollapsedGibbs(num_chains=3, keep_draws=True)
-    )
+    method = tp.CollapsedGibbs(num_chains=3, keep_draws=True)
+    fit = tp.fit(tp.LDA(5, 0.2, 0.05), simulated.corpus, method, seed=1)
+    # About one chain in forty merges two topics here, and could not be compared.
+    assert np.ptp(fit.traces["log_joint"].mean(1)) < fit.traces["log_joint"].std(1).min()
     assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) == 3
     expected = np.take_along_axis(fit.topic_word, fit.top_word_columns, 1)
     tops = fit.draws["top_word_probability"]

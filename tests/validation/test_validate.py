@@ -39,6 +39,7 @@ def test_our_sampler_passes_all_five_checks():
     assert len(result.plot().axes) == len(result.ranks)
 
 
+@pytest.mark.slow
 def test_a_users_correct_kernel_passes():
     assert tp.validate(tp.LDA(2), textbook(), references=False).passed
 
@@ -51,11 +52,13 @@ def test_planted_faults_fail(fault):
     assert not tp.validate(tp.LDA(2), textbook(fault), references=False).passed
 
 
+@pytest.mark.slow
 def test_our_sampler_fails_without_its_block_correction(monkeypatch):
     monkeypatch.setattr(block, "least_ratio", lambda *_: jnp.inf)
     assert not tp.validate(tp.LDA(2), references=False).passed
 
 
+@pytest.mark.slow
 def test_a_kernel_that_never_moves_keeps_the_posterior_and_still_fails():
     result = tp.validate(tp.LDA(2), lambda key, state, data: state, references=False)
     assert [check.failed for check in result.checks[:3]] == [False, False, True]
@@ -83,6 +86,7 @@ def test_edited_programs_and_nuts_pass(model, method):
     assert result.passed, result
 
 
+@pytest.mark.slow
 def test_a_variational_method_is_measured_not_passed():
     result = tp.validate(tp.LDA(2), tp.VariationalBayes())
     assert result.passed is None

@@ -7,7 +7,6 @@ from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 
-import pandas as pd
 import regex
 
 from topicplate.errors import InputError, require_integer, require_number, warn
@@ -144,7 +143,7 @@ def stop_list(choice: str | Iterable[str] | None) -> tuple[str, ...]:
     """Return the stop words of a named language, or the given words, or none."""
     if choice is None:
         return ()
-    if isinstance(choice, pd.DataFrame):  # iterating over one gives the names of its columns
+    if hasattr(choice, "columns"):  # iterating over a frame gives the names of its columns
         raise InputError("stop_words takes words, not a DataFrame; pass the column that holds them")
     if not isinstance(choice, str):
         words = list(choice) if isinstance(choice, Iterable) else [choice]

@@ -22,10 +22,8 @@ class PartialLayout:
     def __init__(self, data: Data, num_topics: int, devices: Devices) -> None:
         self.num_topics, self.columns = num_topics, native.padded(num_topics)
         self.devices, self.mesh, count, doc = devices, devices.mesh, devices.count, data.doc
-        self.lengths, self.num_words = (
-            np.bincount(doc, minlength=data.num_documents),
-            data.vocabulary_size,
-        )
+        self.lengths = np.bincount(doc, minlength=data.num_documents)
+        self.num_words = data.vocabulary_size
         self.padded_words = self.num_words + -self.num_words % self.mesh.size
         shares = [self.lengths[n::count] for n in range(count)]
         lanes = int(devices.gather(max(map(partial_sweep.num_lanes, shares))).max())

@@ -78,13 +78,12 @@ class Sampler:
         """Run the chains side by side, in step."""
         end = self.num_warmup + self.num_samples
         kept = [*range(self.num_warmup + self.thinning, end, self.thinning), end]
+        numbers = {stop: number for number, stop in enumerate(kept)}
         shapes = {
-            "theta": (len(corpus), num_topics),
-            "phi": (num_topics, len(corpus.vocabulary)),
+            "theta": (len(runs), len(kept), len(corpus), num_topics),
+            "phi": (len(runs), len(kept), num_topics, len(corpus.vocabulary)),
         }
-        whole = allocate_draws(
-            {n: (len(runs), len(kept), *s) for n, s in shapes.items()}, self.keep_draws
-        )
+        whole = allocate_draws(shapes, self.keep_draws)
         tracker = Tracker(len(runs), job.seed)
 
         def observe(chain: int, stop: int) -> None:
@@ -93,7 +92,7 @@ class Sampler:
             runs[chain].keep(tracker, chain)
             for name, (mean, mass) in runs[chain].beliefs().items() if whole else ():
                 rng = np.random.default_rng([job.seed, chain, stop, len(name)])
-                whole[name][chain, kept.index(stop)] = draw_simplex(mean, mass, rng)
+                whole[name][chain, numbers[stop]] = draw_simplex(mean, mass, rng)
 
         def proceed(chain: int, until: int, observes: bool) -> None:
             runs[chain].advance(until)
@@ -102,16 +101,14 @@ class Sampler:
 
         stride, stops = _stride(corpus, num_topics, job), [0, *self._warm_stops(), *kept]
         pauses = [p for a, b in pairwise(stops) for p in (*range(a + stride, b, stride), b)]
+        stop_set = set(stops)
         with threads(job.devices.most_threads) as pool, job.stage((0, runs, tracker)) as stage:
             require_same_draws(stage.state[0], len(tracker.records[0]), kept)
             for until in [pause for pause in pauses if pause > stage.state[0]]:
-                is_stop, chains = until in stops, range(len(runs))
-                is_first = until in kept and not tracker.columns
-                list(
-                    pool.map(
-                        partial(proceed, until=until, observes=is_stop and not is_first), chains
-                    )
-                )
+                is_stop, chains = until in stop_set, range(len(runs))
+                is_first = until in numbers and not tracker.columns
+                step = partial(proceed, until=until, observes=is_stop and not is_first)
+                list(pool.map(step, chains))
                 if is_first:  # the tracker sees every chain before it records any
                     tracker.follow([run.beliefs(("phi",))["phi"][0].astype("f") for run in runs])
                     list(pool.map(partial(observe, stop=until), chains))

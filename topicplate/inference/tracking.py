@@ -64,34 +64,25 @@ class Tracker:
     ) -> dict[str, Any]:
         """An estimate's fields, with these and the given `draws` in the best chain's labels."""
         if self.follows_all:
-            orders, block = (
-                [partners(overlap(topic_words[best], t)) for t in topic_words],
-                slice(None),
-            )
+            orders = [partners(overlap(topic_words[best], topics)) for topics in topic_words]
+            block = slice(None)
         else:
             orders, block = self.orders[best], slice(best * CANDIDATES, (best + 1) * CANDIDATES)
         followed = self.columns[best][:, block]
-        ranks = np.argsort(-np.take_along_axis(topic_words[best], followed, 1), 1, kind="stable")[
-            :, :TOP_WORDS
-        ]
+        weights = np.take_along_axis(topic_words[best], followed, 1)
+        ranks = np.argsort(-weights, 1, kind="stable")[:, :TOP_WORDS]
         probabilities, shares = [], []
         for chain, (records, order) in enumerate(zip(self.records, orders, strict=True)):
             means, masses, by_topic = zip(*records, strict=True)
             tops = np.take_along_axis(np.array(means)[:, order, block], ranks[None], 2)
             if masses[0] is not None:
-                rest = np.maximum(1 - tops.sum(2, keepdims=True), 1e-12)
-                tops = draw_simplex(np.dstack([tops, rest]), np.array(masses)[:, order], self.rng)[
-                    ..., :-1
-                ]
+                tops = _draw_some(tops, np.array(masses)[:, order], self.rng)
             probabilities.append(tops)
             shares.append(np.array(by_topic)[:, order])
-            for name, values in draws.items():
-                for draw in (
-                    range(values.shape[1]) if name in topic_axes else ()
-                ):  # in place: it may be on disk
-                    values[chain, draw] = reorder({name: values[chain, draw]}, topic_axes, order)[
-                        name
-                    ]
+            for name in draws.keys() & topic_axes.keys():
+                for draw in range(draws[name].shape[1]):  # in place: they may be on disk
+                    one = {name: draws[name][chain, draw]}
+                    draws[name][chain, draw] = reorder(one, topic_axes, order)[name]
         return {
             "draws": {
                 **draws,
@@ -111,6 +102,12 @@ def _orders(topic_words: list[np.ndarray]) -> list[list[np.ndarray]]:
             orders[a][b] = partners(overlap(first, topic_words[b]))
             orders[b][a] = np.argsort(orders[a][b])
     return orders
+
+
+def _draw_some(means: np.ndarray, mass: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw some entries of each Dirichlet, with all the others lumped into one."""
+    rest = np.maximum(1 - means.sum(-1, keepdims=True), 1e-12)
+    return draw_simplex(np.concatenate([means, rest], -1), mass, rng)[..., :-1]
 
 
 def draw_simplex(mean: np.ndarray, mass: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

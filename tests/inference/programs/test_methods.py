@@ -51,6 +51,7 @@ def dirichlet_guide(data):
     ],
     ids=["hyperprior", "logistic normal", "background", "minibatches", "AutoNormal", "own guide"],
 )
+@pytest.mark.slow
 def test_an_edited_program_is_recovered_saved_and_applied(make, method, tmp_path):
     model = make(3)
     corpus, truth = simulated_from(model)
@@ -119,6 +120,7 @@ def test_real_sizes_and_sparse_priors_stay_finite_and_a_short_run_says_so(method
     assert all(np.isfinite(a).all() for a in (fit.topic_word, fit.doc_topic, *fit.traces.values()))
 
 
+@pytest.mark.slow
 def test_nuts_gets_the_mean_log_of_a_sparse_dirichlet_right():
     counts = np.array([[3, 1, 0, 0, 0]])
     method = tp.NUTS(500, 4000, target_accept_prob=0.95, keep_draws=True)
@@ -129,6 +131,7 @@ def test_nuts_gets_the_mean_log_of_a_sparse_dirichlet_right():
     assert (abs(log_phi.mean((0, 1)) - exact) < Z_LIMIT * error).all()
 
 
+@pytest.mark.slow
 def test_the_driver_samples_a_hyperprior_from_its_enumerated_posterior():
     corpus = tp.Corpus.from_counts([[3, 0, 0], [0, 2, 1], [0, 0, 2]])
     log_alphas = np.linspace(-4, 2.6, 34)
