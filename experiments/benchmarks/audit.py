@@ -94,7 +94,7 @@ def audit_gibbs(_):
     for shape, sizes in SHAPES.items():
         corpus = made_up(*sizes)
         documents = token_lists(corpus.counts)
-        for k in 2, 50, 1000:
+        for k in 2, 50, min(1000, len(corpus.vocabulary)):  # topica refuses more
             rates = {
                 "topicplate": our_rate(corpus, k),
                 "tomotopy": tomotopy_rate(documents, k),
