@@ -122,7 +122,7 @@ def draw_simplex(mean: np.ndarray, mass: np.ndarray | None, rng: np.random.Gener
 
 
 def allocate_draws(
-    shapes: dict[str, tuple[int, ...]], where: bool | str | os.PathLike[str]
+    shapes: Mapping[str, tuple[int, ...]], where: bool | str | os.PathLike[str]
 ) -> dict[str, np.ndarray]:
     """Room for whole draws: none, in memory, or as .npy files in a folder."""
     if not where:
