@@ -15,7 +15,6 @@ from topicplate.errors import require_memory
 from topicplate.inference.method import num_cores, threads
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
-type Product = Callable[[np.ndarray], np.ndarray]
 
 SMALL_CELLS = 250_000
 CELLS_PER_THREAD = 400_000
@@ -71,7 +70,7 @@ def _is_accurate(
 
 
 def _by_propack(matrix: sp.csr_array, rank: int, pool: Executor) -> Factors:
-    def product(matrix: sp.csr_array) -> Product:
+    def product(matrix: sp.csr_array) -> Callable[[np.ndarray], np.ndarray]:
         parts = _parts(matrix)
         return lambda vector: np.concatenate(_on_each(lambda part: part @ vector, parts, pool))
 
@@ -105,7 +104,9 @@ def _parts(matrix: sp.csr_array) -> list[sp.csr_array]:
     return [matrix[a:b] for a, b in pairwise([0, *cuts, matrix.shape[0]])]
 
 
-def _on_each(task: Product, parts: list[sp.csr_array], pool: Executor) -> list[np.ndarray]:
+def _on_each(
+    task: Callable[[sp.csr_array], np.ndarray], parts: list[sp.csr_array], pool: Executor
+) -> list[np.ndarray]:
     """This thread takes the first part itself, which saves waking another."""
     others = [pool.submit(task, part) for part in parts[1:]]
     return [task(parts[0]), *(other.result() for other in others)]
