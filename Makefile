@@ -1,6 +1,6 @@
 # Needs only python3 and make. Without uv on the PATH, a private copy goes into .tools/.
 UV := $(or $(shell command -v uv),.tools/bin/uv)
-RUN := $(UV) run --locked --extra demo
+RUN := $(UV) run --locked --extra demo --extra parquet --extra sklearn
 
 .PHONY: demo test test-slow lint bench experiments
 

@@ -23,7 +23,7 @@ INTERNAL |= {"require_words", "require_whole_counts", "is_at", "batches"}
 def call(name, thing):
     try:
         given = inspect.signature(thing).parameters.values()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return name
     bare = [p.replace(annotation=p.empty) for p in given if p.name != "self"]
     is_made_for_you = inspect.isclass(thing) and any(p.kind == p.KEYWORD_ONLY for p in bare)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Collection
+from importlib import import_module
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -11,6 +12,10 @@ import psutil
 
 class InputError(ValueError):
     """The data or the settings are at fault. The message names the cause."""
+
+
+class MissingExtra(InputError, ImportError):
+    """A job needs a library that is installed only on request."""
 
 
 class TopicplateWarning(UserWarning):
@@ -40,6 +45,16 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 def require_seed(seed: object) -> None:
     require_integer("seed", seed, 0)
     require_number("seed", seed, 0, 2**32 - 1)  # JAX would wrap a larger one in silence
+
+
+def require_extra(job: str, extra: str, module: str, package: str | None = None) -> None:
+    try:
+        import_module(module)
+    except ModuleNotFoundError:
+        raise MissingExtra(
+            f"{job} needs topicplate's `{extra}` extra: install that, or run "
+            f"`pip install {package or module}`"
+        ) from None
 
 
 def require_memory(job: str, num_bytes: float, remedy: str) -> None:

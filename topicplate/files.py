@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+lazy import chardet
+
 from topicplate.errors import InputError
 
 type PathLike = str | os.PathLike[str]
@@ -65,8 +67,6 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         """The lines of text, with every kind of line end as a line feed."""
-        import chardet
-
         limits: Any = {"max_bytes": 2 * BLOCK, "include_encodings": ENCODINGS}
         encoding = self.encoding or chardet.detect(self.sample, **limits)["encoding"]
         advice = "name its encoding (--encoding)"

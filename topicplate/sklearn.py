@@ -5,12 +5,14 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+lazy from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+lazy from sklearn.utils import Tags, check_random_state, get_tags
+lazy from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 import topicplate as tp
-from topicplate.errors import require_integer
+from topicplate.errors import require_extra, require_integer
+
+require_extra("topicplate.sklearn", "sklearn", "sklearn", "scikit-learn")
 
 __all__ = ["LDA", "LSA", "PLSA"]
 

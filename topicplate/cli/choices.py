@@ -9,6 +9,7 @@ import topicplate as tp
 from topicplate.cli.options import given
 from topicplate.errors import InputError, require_choice
 from topicplate.files import read_text
+lazy from topicplate.results.fitting import default_method_name
 
 MODELS = {
     "lda": "LDA",
@@ -56,8 +57,6 @@ def build_method(
     name: str | None, model: Any, is_stored: bool = False, is_shared: bool = False, **flags: Any
 ) -> Any:
     """With no name it is the one that `fit` would choose, and None if no flag changes that."""
-    from topicplate.results.fitting import default_method_name
-
     if name is not None:
         require_choice("--method", name, METHODS)
     elif not given(**flags):

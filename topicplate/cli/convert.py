@@ -9,6 +9,7 @@ from typer import Option
 from topicplate.cli import options
 from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import check_destination
+lazy from topicplate.corpus.write import outputs_of, writable_format, write_corpus
 
 
 @options.reads_file(options.CHOOSING_WORDS)
@@ -23,8 +24,6 @@ def convert(
     reading: options.Flags,
 ) -> None:
     """Write the counts of FILE for another program."""
-    from topicplate.corpus.write import outputs_of, writable_format, write_corpus
-
     format = writable_format(out, to)
     for path in *outputs_of(out, format), metadata_out:
         check_destination(path, file, *options.files_in(reading))

@@ -14,6 +14,7 @@ from typing import Any
 from topicplate.errors import InputError
 from topicplate.files import STANDARD_INPUT, atomic_write, is_device, spreadsheet_safe
 from topicplate.results.display import printable
+lazy from topicplate.corpus.read import sources_of
 
 
 def check_destination(out: Path | None, *inputs: Path | None) -> None:
@@ -38,8 +39,6 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
 
 
 def _refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:
-    from topicplate.corpus.read import sources_of
-
     for source in (file for path in inputs for file in sources_of(path)):
         with suppress(OSError):  # one that is not there cannot be overwritten
             is_piped = str(source) == STANDARD_INPUT

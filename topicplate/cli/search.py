@@ -10,6 +10,7 @@ from topicplate.cli import options
 from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import print_json
 from topicplate.results.display import printable
+lazy from topicplate.results.base import top_columns
 
 EXCERPT = 70
 
@@ -30,8 +31,6 @@ def search(
     reading: options.Flags,
 ) -> None:
     """Rank the documents of FILE for each query."""
-    from topicplate.results.base import top_columns
-
     models = [tp.load(path) for path in model or []]
     corpus = read_documents(file, reading, min_df=0, max_df=1.0)  # a rare word is a good query
     scores = tp.search(models, corpus, queries, compare=compare, term_weight=term_weight)

@@ -57,7 +57,7 @@ class Corpus:
         min_df: float | None = None,
         max_df: float | None = None,
         max_words: int | None = None,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Split raw texts into words, and drop stop words and very rare or common ones.
 
         `stop_words` is a language, a list of words or None. `ngrams=2` counts pairs of words too.
@@ -78,7 +78,7 @@ class Corpus:
         text_column: str | None = None,
         id_column: str | None = None,
         **options: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Take a data frame with a column of texts. `options` are those of `from_texts`.
 
         The ids are the column `id_column` or "id", or else the index. The rest is the metadata.
@@ -97,7 +97,7 @@ class Corpus:
         bags: Iterable[Iterable[tuple[int, float]]],
         vocabulary: Iterable[str] | Mapping[Any, Any] | None = None,
         **options: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Take gensim's lists of (word's number, count), and its Dictionary or a list of words.
 
         `options` are those of `from_counts`.
@@ -114,7 +114,7 @@ class Corpus:
         ids: Iterable[Any] | None = None,
         metadata: Any = None,
         **limits: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Count lists of words as they are. `limits`, if any, go to `filter`."""
         tokens, words = number_words(_token_lists(documents))
         names = [str(word) for word in words]
@@ -130,7 +130,7 @@ class Corpus:
         ids: Iterable[Any] | None = None,
         metadata: Any = None,
         **limits: Any,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Take a sparse or dense table of documents by words. `limits` go to `filter`."""
         corpus = cls._from_matrix(matrix, vocabulary, ids, metadata, signed=False)
         return corpus.filter(**limits) if limits else corpus
@@ -138,7 +138,7 @@ class Corpus:
     @classmethod
     def _from_matrix(
         cls, matrix: Any, vocabulary: Any, ids: Any, metadata: Any, signed: bool
-    ) -> "Corpus":
+    ) -> Corpus:
         if isinstance(matrix, pd.DataFrame):
             vocabulary = matrix.columns if vocabulary is None else vocabulary
             ids = matrix.index if ids is None else ids
@@ -149,7 +149,7 @@ class Corpus:
     @classmethod
     def _from_texts(
         cls, texts: Iterable[str], preprocessing: Preprocessing, ids: Any, metadata: Any
-    ) -> "Corpus":
+    ) -> Corpus:
         texts = _checked_texts(texts)
         tokens, words = number_words(map(preprocessing.split, texts))
         vocabulary = sorted(filter(preprocessing.keeps, words))
@@ -159,14 +159,14 @@ class Corpus:
     @classmethod
     def _from_numbers(
         cls, tokens: Tokens, words: list[str], vocabulary: list[str], ids: Any, metadata: Any
-    ) -> "Corpus":
+    ) -> Corpus:
         tokens = tokens.renumber(positions(words, vocabulary))
         ids, metadata = _checked_documents(len(tokens.offsets) - 1, ids, metadata)
         return cls(tokens.count(len(vocabulary)), tuple(vocabulary), ids, metadata, tokens)
 
     def _within_text_limits(
         self, min_df: float | None, max_df: float | None, max_words: int | None
-    ) -> "Corpus":
+    ) -> Corpus:
         default_min, default_max = default_limits(len(self))
         return self.filter(
             min_df=default_min if min_df is None else min_df,
@@ -184,7 +184,7 @@ class Corpus:
             f"{self.counts.sum():,.0f} tokens{f', {empty:,} empty documents' if empty else ''})"
         )
 
-    def __getitem__(self, documents: Any) -> "Corpus":
+    def __getitem__(self, documents: Any) -> Corpus:
         """Select documents by a slice, a mask or their positions. The vocabulary stays."""
         rows = np.atleast_1d(np.arange(len(self))[documents])
         return replace(
@@ -210,7 +210,7 @@ class Corpus:
             digest.update(part.astype(np.float64))
         return digest.hexdigest()
 
-    def split(self, test_share: float = 0.1, *, seed: int = 0) -> tuple["Corpus", "Corpus"]:
+    def split(self, test_share: float = 0.1, *, seed: int = 0) -> tuple[Corpus, Corpus]:
         """Deal the documents at random into (train, test), each in its original order."""
         require_number("test_share", test_share, 0, 1)
         require_seed(seed)
@@ -222,7 +222,7 @@ class Corpus:
 
     def filter(
         self, *, min_df: float = 0, max_df: float = 1.0, max_words: int | None = None
-    ) -> "Corpus":
+    ) -> Corpus:
         """Keep the words found in `min_df` to `max_df` documents, then the most frequent.
 
         An int is a number of documents, and a float is a share of them.
@@ -231,7 +231,7 @@ class Corpus:
         keep = within_limits(frequency, self.counts.sum(0), len(self), min_df, max_df, max_words)
         return self.with_vocabulary([self.vocabulary[word] for word in np.flatnonzero(keep)])
 
-    def with_vocabulary(self, vocabulary: Sequence[str]) -> "Corpus":
+    def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
         """Match words by name to another vocabulary. Those that it lacks are dropped."""
         vocabulary = _checked_vocabulary(vocabulary, len(vocabulary))
         if vocabulary == self.vocabulary:

@@ -22,13 +22,13 @@ class Tokens(NamedTuple):
     words: np.ndarray
     offsets: np.ndarray
 
-    def renumber(self, new_index: np.ndarray) -> "Tokens":
+    def renumber(self, new_index: np.ndarray) -> Tokens:
         """Give word w the number `new_index[w]`, and drop it where that is negative."""
         words = new_index.astype(np.int32)[self.words]
         kept = np.flatnonzero(words >= 0)
         return Tokens(words[kept], np.searchsorted(kept, self.offsets))
 
-    def select(self, documents: np.ndarray) -> "Tokens":
+    def select(self, documents: np.ndarray) -> Tokens:
         lengths = np.diff(self.offsets)[documents]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         shift = np.repeat(self.offsets[documents] - offsets[:-1], lengths)
@@ -133,7 +133,7 @@ def matrix_of_bags(bags: Iterable[Iterable[tuple[int, float]]], width: int | Non
             for word, weight in bag:
                 words.append(word)
                 counts.append(weight)
-        except (OverflowError, TypeError, ValueError):
+        except OverflowError, TypeError, ValueError:
             raise InputError(f"document {row} is not a list of (word's number, count)") from None
         offsets.append(len(words))
     width = max(words, default=-1) + 1 if width is None else width

@@ -20,6 +20,7 @@ from topicplate.corpus.store_files import DTYPES, HEADER, IDS, VERSION, read_row
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_memory
 from topicplate.files import PathLike
+lazy from topicplate.corpus.chunks import read_chunks
 
 RUNS = 64  # a minibatch is this many runs of documents, from all over the store
 
@@ -51,16 +52,12 @@ class Store:
             raise InputError(f"{folder} is not a store, or is damaged ({error})") from None
 
     @classmethod
-    def build(
-        cls, source: PathLike | Iterable[Corpus], folder: PathLike, **options: Any
-    ) -> "Store":
+    def build(cls, source: PathLike | Iterable[Corpus], folder: PathLike, **options: Any) -> Store:
         """Read a file a piece at a time, or take the pieces; each may have its own vocabulary.
 
         `options` are those of `read_corpus`. Pieces take only the frequency limits, and keep all
         their words without them. The folder appears only once it is complete.
         """
-        from topicplate.corpus.chunks import read_chunks
-
         folder = Path(folder)
         if folder.exists() or not folder.resolve().parent.is_dir():
             raise InputError(f"a store needs a new folder within one that exists; not {folder}")
@@ -153,7 +150,7 @@ class Store:
         length = max(size // RUNS, 1)
         starts = rng.permutation(np.arange(0, len(self), length))
         for chosen in np.array_split(starts, -(-len(starts) // (size // length))):
-            runs = [(start, min(start + length, len(self))) for start in np.sort(chosen)]
+            runs = [(start, min(start + length, len(self))) for start in sorted(chosen.tolist())]
             rows = np.concatenate([np.arange(*run) for run in runs])
             yield rows, sp.vstack([self.counts(*run) for run in runs], "csr")
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from importlib.resources import files
 
 import regex
+lazy import stop_words
 
 from topicplate.errors import InputError, require_integer, require_number, warn
 
@@ -54,7 +55,7 @@ class Preprocessing:
         min_length: int | None = None,
         ngrams: int = 1,
         tokenizer: Tokenizer | None = None,
-    ) -> "Preprocessing":
+    ) -> Preprocessing:
         """From the options of `Corpus.from_texts`."""
         if tokenizer is not None and not callable(tokenizer):
             raise InputError(
@@ -65,7 +66,7 @@ class Preprocessing:
         name = None if tokenizer is None else _name_of(tokenizer)
         return cls(stop_list(stop_words), bool(lowercase), min_length, ngrams, name, tokenizer)
 
-    def with_tokenizer_of(self, other: "Preprocessing | None") -> "Preprocessing":
+    def with_tokenizer_of(self, other: Preprocessing | None) -> Preprocessing:
         """A loaded model lacks its tokenizer, and takes the one that new documents come with."""
         if self._own_tokenizer or self.tokenizer_name is None or other is None:
             return self
@@ -153,8 +154,6 @@ def stop_list(choice: str | Iterable[str] | None) -> tuple[str, ...]:
     if choice.lower() in ("english", "en"):
         # Our own list of function words: packaged ones drop "computer", "state" and "bill".
         return tuple(files(__package__).joinpath("english_stop_words.txt").read_text().split())
-
-    import stop_words
 
     try:
         return tuple(stop_words.get_stop_words(choice.lower()))

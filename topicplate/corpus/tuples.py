@@ -21,7 +21,7 @@ class Tuples:
     @classmethod
     def from_table(
         cls, table: Any, *, columns: Sequence[str] | None = None, weight: str | None = None
-    ) -> "Tuples":
+    ) -> Tuples:
         """Take a data frame, a dict of columns or a list of tuples.
 
         Each of `columns` (by default, all but `weight`) is a kind of entity. The column named
@@ -29,7 +29,7 @@ class Tuples:
         """
         try:
             frame = pd.DataFrame(table).rename(columns=str).reset_index(drop=True)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"expected a table of tuples, not {type(table).__name__}") from None
         kinds = [name for name in frame if name != weight] if columns is None else list(columns)
         used = kinds if weight is None else [*kinds, weight]

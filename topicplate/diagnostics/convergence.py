@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+lazy import arviz as az
 
 from topicplate.diagnostics.replication import replication
 from topicplate.inference.labels import overlap, partners
@@ -57,8 +58,6 @@ def diagnose(fit: Fit) -> Diagnosis:
 
 def _mixing(fit: Fit) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Rank-normalised split R-hat and bulk ESS of the global variables that are aligned."""
-    import arviz as az
-
     posterior = fit.to_arviz()["posterior"].to_dataset()
     small = [
         name

@@ -14,12 +14,13 @@ the regression finds beyond the prior's own design is therefore divided by 1 - Î
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from scipy.special import ndtri
+lazy from matplotlib.figure import Figure
 
 from topicplate.corpus.columns import fold
 from topicplate.corpus.corpus import Corpus
@@ -30,9 +31,6 @@ from topicplate.models.inputs.formula import Formula
 from topicplate.results.alignment import require_fit
 from topicplate.results.display import printable
 from topicplate.results.fit import Fit
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 GRID = 15  # values of a numeric covariate
 FEWEST_FOR_A_SPLINE = 20  # distinct values
@@ -60,14 +58,12 @@ class Effects:
     def is_numeric(self) -> bool:
         return not isinstance(self.values[0], str)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Each topic's curve with its band; or for a factor, the effects with their intervals."""
         names = [printable(f"{topic} {words}") for topic, words in enumerate(self.words)]
         return self._plot_curves(names) if self.is_numeric else self._plot_levels(names)
 
-    def _plot_curves(self, names: list[str]) -> "Figure":
-        from matplotlib.figure import Figure
-
+    def _plot_curves(self, names: list[str]) -> Figure:
         rows = -(-len(names) // 4)
         figure = Figure((12, 2.2 * rows), layout="constrained")
         for topic, name in enumerate(names):
@@ -79,9 +75,7 @@ class Effects:
         figure.supylabel("share of a document")
         return figure
 
-    def _plot_levels(self, names: list[str]) -> "Figure":
-        from matplotlib.figure import Figure
-
+    def _plot_levels(self, names: list[str]) -> Figure:
         baseline, *others = self.values
         figure = Figure((8, 1.2 + 0.15 * len(names) * (1 + len(others))), layout="constrained")
         axes = figure.add_subplot()

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from topicplate.corpus.matching import as_corpus
 from topicplate.diagnostics.coherence import coherence
@@ -16,9 +17,6 @@ from topicplate.errors import InputError
 from topicplate.inference.method import Method
 from topicplate.models.lda import LDA
 from topicplate.results.fitting import fit
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 NEGLIGIBLE = 0.002  # of the perplexity; two fits of one model differ by as much
 
@@ -35,9 +33,7 @@ class Selection:
     def best(self) -> Any:
         return self.models[self.choice]
 
-    def plot(self) -> "Figure":
-        from matplotlib.figure import Figure
-
+    def plot(self) -> Figure:
         table, figure = self.table, Figure((7, 4), layout="constrained")
         axes = figure.add_subplot(ylabel="held-out perplexity")
         axes.set_title("Bars: two standard errors of the difference from the lowest", fontsize=10)

@@ -34,7 +34,7 @@ class Occupied(NamedTuple):
     size: np.ndarray
 
     @classmethod
-    def of(cls, flat_table: np.ndarray, columns: int) -> "Occupied":
+    def of(cls, flat_table: np.ndarray, columns: int) -> Occupied:
         cell = np.flatnonzero(flat_table != 0)
         row = cell // columns
         return cls(row, cell - row * columns, flat_table[cell].astype(np.int64))

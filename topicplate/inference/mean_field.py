@@ -1,7 +1,7 @@
 """The steps of mean-field variational Bayes for LDA, on a whole table or on minibatches."""
 
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +18,7 @@ from topicplate.inference.starts import random_start, svd_start
 from topicplate.inference.table import Table, padded_cells, total
 from topicplate.models.concentration import compact
 from topicplate.models.lda import LDA
-
-if TYPE_CHECKING:
-    from topicplate.inference.variational import VariationalBayes
+lazy from topicplate.inference.variational import VariationalBayes
 
 LOCAL_ITERATIONS, LATER_ITERATIONS = 15, 4  # for documents of a minibatch, and from their last γ
 FEWEST_TO_SHARE = 1024  # documents, for a minibatch to be worth two threads
@@ -47,7 +45,7 @@ class Problem:
 
     def __init__(
         self,
-        settings: "VariationalBayes",
+        settings: VariationalBayes,
         model: LDA,
         num_documents: int,
         rng: np.random.Generator,
@@ -103,7 +101,7 @@ class Batch(Problem):
 
     def __init__(
         self,
-        settings: "VariationalBayes",
+        settings: VariationalBayes,
         model: LDA,
         counts: sp.csr_array,
         rng: np.random.Generator,

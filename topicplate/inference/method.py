@@ -4,15 +4,14 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
+lazy import jax
 
 from topicplate.errors import InputError
-
-if TYPE_CHECKING:
-    from topicplate.corpus.corpus import Corpus
-    from topicplate.inference.job import Job
+lazy from topicplate.corpus.corpus import Corpus
+lazy from topicplate.inference.job import Job
 
 type Model = Callable[[Any], None]
 type Report = Callable[[int, int | None], None]  # the steps done, and in all if that is known
@@ -51,7 +50,7 @@ class Estimate:
 
 
 class Method(Protocol):
-    def run(self, model: Any, corpus: "Corpus", job: "Job") -> Estimate: ...
+    def run(self, model: Any, corpus: Corpus, job: Job) -> Estimate: ...
 
 
 def best_method(model: Model) -> str:
@@ -69,13 +68,11 @@ def refuse(method: Method, model: Model) -> NoReturn:
 
 
 def num_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def threads(most: int | None = None) -> ThreadPoolExecutor:
     """A thread for each core. Kernels release the interpreter, so they run side by side."""
-    import jax
-
     device = jax.config.jax_default_device  # which JAX keeps by thread
     return ThreadPoolExecutor(
         most or num_cores(), initializer=lambda: jax.default_device(device).__enter__()

@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,9 +17,7 @@ from topicplate.inference.kernels import native
 from topicplate.inference.mean_field import Batch, Problem, State, factor, kernel_priors
 from topicplate.inference.table import total
 from topicplate.models.lda import LDA
-
-if TYPE_CHECKING:
-    from topicplate.inference.variational import VariationalBayes
+lazy from topicplate.inference.variational import VariationalBayes
 
 SAMPLE_CELLS = 4_000_000  # of the documents whose topics, found in memory, are the start
 MOST_DOCUMENTS = 50_000
@@ -44,7 +42,7 @@ class Streaming(Problem):
 
     def __init__(
         self,
-        settings: "VariationalBayes",
+        settings: VariationalBayes,
         model: LDA,
         store: Store,
         rng: np.random.Generator,

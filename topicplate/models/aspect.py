@@ -28,7 +28,7 @@ class TupleData:
         return len(self.entities)
 
     @classmethod
-    def from_tuples(cls, tuples: Tuples) -> "TupleData":
+    def from_tuples(cls, tuples: Tuples) -> TupleData:
         return cls(tuple(map(len, tuples.labels.values())), tuples.entities, tuples.weight)
 
 

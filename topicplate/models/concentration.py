@@ -25,7 +25,7 @@ def checked(name: str, value: Any, size: int | None = None) -> float | tuple[flo
         return None
     try:
         array = np.asarray(value, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} must be a number, a list of numbers, or None to learn it; not {value!r}"
         ) from None

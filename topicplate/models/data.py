@@ -39,7 +39,7 @@ class Data:
     def num_tokens(self) -> int:
         return len(self.doc)
 
-    def with_tokens(self, doc: Any, word: Any = None) -> "Data":
+    def with_tokens(self, doc: Any, word: Any = None) -> Data:
         """The same documents with another list of tokens."""
         word = jnp.zeros_like(doc) if word is None else word
         covariates = jax.tree.map(jnp.asarray, self.covariates)  # NumPy's take no traced index
@@ -59,7 +59,7 @@ class Data:
         return lax.scan(add, jnp.zeros((self.num_documents, table.shape[1])), chunks)[0]
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, model: Any = None) -> "Data":
+    def from_corpus(cls, corpus: Corpus, model: Any = None) -> Data:
         """List the tokens by document, and within one by word. Encode the model's inputs."""
         corpus.require_whole_counts("a list of tokens")
         counts = corpus.counts
@@ -67,7 +67,7 @@ class Data:
         return cls.of_tokens(corpus, model, doc, np.repeat(counts.indices.astype("i"), counts.data))
 
     @classmethod
-    def from_cells(cls, corpus: Corpus, model: Any = None) -> "Data":
+    def from_cells(cls, corpus: Corpus, model: Any = None) -> Data:
         """One weighted token for each non-zero count."""
         counts, weight = corpus.counts, corpus.counts.data.astype(np.float64)
         word = counts.indices.astype(np.int32)
@@ -76,7 +76,7 @@ class Data:
         )
 
     @classmethod
-    def of_tokens(cls, corpus: Corpus, model: Any, doc: Any, word: Any, **fields: Any) -> "Data":
+    def of_tokens(cls, corpus: Corpus, model: Any, doc: Any, word: Any, **fields: Any) -> Data:
         """A fit's Encoding in place of the `model` says that the documents are new."""
         is_new = isinstance(model, Encoding)
         encoding = model if is_new else Encoding.learn(model, corpus)

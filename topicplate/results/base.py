@@ -1,9 +1,10 @@
 """What all results have in common."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+lazy import pandas as pd
 
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_integer, warn
@@ -11,11 +12,9 @@ from topicplate.files import PathLike
 from topicplate.results import storage
 from topicplate.results.display import topic_lines
 from topicplate.results.notebook import topics_html
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from topicplate.corpus.corpus import Corpus
+lazy from topicplate.corpus.corpus import Corpus
+lazy from topicplate.corpus.matching import read_like
+lazy from topicplate.results import frames
 
 TOPICS_IN_REPR = 20
 WORDS_IN_REPR = 8
@@ -84,7 +83,7 @@ class CorpusResult(Result):
     WORD_TABLE: ClassVar[str] = "topic_word"
 
     @staticmethod
-    def remember(corpus: "Corpus") -> dict[str, Any]:
+    def remember(corpus: Corpus) -> dict[str, Any]:
         return {
             "vocabulary": corpus.vocabulary,
             "preprocessing": corpus.preprocessing,
@@ -98,47 +97,37 @@ class CorpusResult(Result):
         """The training documents that had no words."""
         return np.flatnonzero(self.document_lengths == 0)
 
-    def read(self, documents: Any) -> "Corpus":
+    def read(self, documents: Any) -> Corpus:
         """Read documents as the training ones were read. Unknown words are still there."""
-        from topicplate.corpus.matching import read_like
-
         return read_like(documents, self.vocabulary, self.preprocessing)
 
-    def known_words(self, documents: Any) -> "Corpus":
+    def known_words(self, documents: Any) -> Corpus:
         """Read documents into the model's own vocabulary."""
         return self.read(documents).with_vocabulary(self.vocabulary)
 
     def transform(self, documents: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def topic_word_frame(self) -> "pd.DataFrame":
+    def topic_word_frame(self) -> pd.DataFrame:
         """Topics by words: probabilities, or LSA's loadings."""
-        from topicplate.results import frames
-
         return frames.topics_by_words(
             getattr(self, self.WORD_TABLE), self.topic_names, self.vocabulary
         )
 
-    def doc_topic_frame(self) -> "pd.DataFrame":
+    def doc_topic_frame(self) -> pd.DataFrame:
         """The training documents, by id, by topics: proportions, or LSA's coordinates."""
-        from topicplate.results import frames
-
         return frames.documents_by_topics(
             getattr(self, self.DOCUMENT_TABLE), self.topic_names, self.ids
         )
 
-    def transform_frame(self, documents: Any) -> "pd.DataFrame":
+    def transform_frame(self, documents: Any) -> pd.DataFrame:
         """`transform`, with rows labelled by the documents' ids or their pandas index."""
-        from topicplate.results import frames
-
         corpus = self.known_words(documents)
         ids = frames.index_of(documents, default=corpus.ids)
         return frames.documents_by_topics(self.transform(corpus), self.topic_names, ids)
 
-    def top_words_frame(self, n: int = 10) -> "pd.DataFrame":
+    def top_words_frame(self, n: int = 10) -> pd.DataFrame:
         """`top_words` in long form: a row for each topic and rank, with the word and its weight."""
-        from topicplate.results import frames
-
         weights = getattr(self, self.WORD_TABLE)
         return frames.ranked(weights, self.topic_names, self.vocabulary, top_columns(weights, n))
 
@@ -170,7 +159,7 @@ def top_columns(weights: np.ndarray, n: int) -> np.ndarray:
     return np.array([top(row) for row in weights])
 
 
-def warn_of_empty_documents(corpus: "Corpus", fate: str) -> None:
+def warn_of_empty_documents(corpus: Corpus, fate: str) -> None:
     empty = corpus.empty_documents
     if len(empty):
         ids = ", ".join(repr(corpus.ids[row]) for row in empty[:5]) + ", ..." * (len(empty) > 5)

@@ -1,23 +1,19 @@
 """A fit in the forms that ArviZ and pyLDAvis take."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import xarray as xr
+lazy from xarray import DataTree
 
 from topicplate.errors import InputError
-
-if TYPE_CHECKING:
-    from xarray import DataTree
-
-    from topicplate.results.fit import Fit
+lazy from topicplate.results.fit import Fit
 
 TOPIC_DIMS = ("topic", "other_topic")
 SCALARS = ("log_joint", "log_density")  # the traces that do not depend on labels
 
 
-def to_arviz(fit: "Fit") -> "DataTree":
-    import xarray as xr
-
+def to_arviz(fit: Fit) -> DataTree:
     if not fit.has_chains:
         raise InputError(
             f"{fit.method_settings.name} runs no Markov chains, so ArviZ has nothing to judge; "
@@ -64,7 +60,7 @@ def to_arviz(fit: "Fit") -> "DataTree":
     return xr.DataTree.from_dict(groups)
 
 
-def to_pyldavis(fit: "Fit") -> dict[str, Any]:
+def to_pyldavis(fit: Fit) -> dict[str, Any]:
     return {
         "topic_term_dists": fit.topic_word,
         "doc_topic_dists": fit.doc_topic,

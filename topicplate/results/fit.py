@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from scipy.special import betaincinv
+lazy from xarray import DataTree
 
 from topicplate.errors import InputError, require_choice, require_number
 from topicplate.inference.method import Estimate
@@ -12,13 +14,9 @@ from topicplate.results import export
 from topicplate.results.aspects import Aspects
 from topicplate.results.base import CorpusResult, top_names, warn_of_empty_documents
 from topicplate.results.settings import Configured
-
-if TYPE_CHECKING:
-    from xarray import DataTree
-
-    from topicplate.corpus.corpus import Corpus
-    from topicplate.inference.fold_in import FoldIn
-    from topicplate.inference.programs.locals import LocalFit
+lazy from topicplate.corpus.corpus import Corpus
+lazy from topicplate.inference.fold_in import FoldIn
+lazy from topicplate.inference.programs.locals import LocalFit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,8 +66,6 @@ class Fit(Estimate, Configured, CorpusResult):
         Each is that of the Beta distribution with the entry's mean and variance in the best
         chain, so it is the uncertainty within one mode.
         """
-        from scipy.special import betaincinv
-
         require_choice("table", table, ("topic_word", "doc_topic"))
         require_number("prob", prob, 0, 1)
         if table not in self.variances:
@@ -82,7 +78,7 @@ class Fit(Estimate, Configured, CorpusResult):
         )
         return low, high
 
-    def to_arviz(self) -> "DataTree":
+    def to_arviz(self) -> DataTree:
         """The draws as ArviZ takes them, with every chain's topics in this fit's order."""
         return export.to_arviz(self)
 
@@ -137,19 +133,15 @@ class Fit(Estimate, Configured, CorpusResult):
             raise InputError("predict needs a model with one response, such as SupervisedLDA")
         return self.fold_in.predict(self._new(documents))
 
-    def _new(self, documents: Any) -> "Corpus":
+    def _new(self, documents: Any) -> Corpus:
         corpus = self.known_words(documents)
         warn_of_empty_documents(corpus, "get the prior mean")
         return corpus
 
     @cached_property
-    def fold_in(self) -> "FoldIn | LocalFit":
-        from topicplate.inference.fold_in import FoldIn
-
+    def fold_in(self) -> FoldIn | LocalFit:
         if self.summary != "program":
             return FoldIn(self)
-        from topicplate.inference.programs.locals import LocalFit
-
         return LocalFit(self.model, self)
 
     def describe(self) -> str:

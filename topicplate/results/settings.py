@@ -43,7 +43,7 @@ class Settings:
     is_complete: bool = True  # False for a user's own code, of which only the name is kept
 
     @classmethod
-    def of(cls, thing: Any) -> "Settings":
+    def of(cls, thing: Any) -> Settings:
         name = getattr(thing, "__name__", type(thing).__name__)
         if BUILT_IN.get(name) != type(thing).__module__:
             return cls(name, {}, is_complete=False)

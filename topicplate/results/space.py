@@ -1,17 +1,16 @@
 """The space that latent semantic analysis finds (Deerwester et al. 1990)."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from topicplate.errors import InputError, require_integer, require_memory, require_number
 from topicplate.results.base import CorpusResult, top_columns, top_names, warn_of_empty_documents
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from topicplate.corpus.corpus import Corpus
+lazy from topicplate.corpus.corpus import Corpus
+lazy from topicplate.corpus.matching import read_like
+lazy from topicplate.corpus.weighting import weigh
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,7 +51,7 @@ class LatentSpace(CorpusResult):
         warn_of_empty_documents(corpus, "lie at the origin")
         return self.fold_in(corpus)
 
-    def fold_in(self, corpus: "Corpus") -> np.ndarray:
+    def fold_in(self, corpus: Corpus) -> np.ndarray:
         return self._weighted(corpus) @ self.components.T
 
     def predicted_share(self, documents: Any) -> float:
@@ -72,9 +71,7 @@ class LatentSpace(CorpusResult):
         error = target.power(2).sum() - 2 * overlap + np.sum(coordinates**2)
         return float(1 - error / weighted.power(2).sum())
 
-    def read(self, documents: Any) -> "Corpus":
-        from topicplate.corpus.matching import read_like
-
+    def read(self, documents: Any) -> Corpus:
         signed = self.weighting == "count"
         return read_like(documents, self.vocabulary, self.preprocessing, signed=signed)
 
@@ -103,9 +100,7 @@ class LatentSpace(CorpusResult):
     def describe(self) -> str:
         return f"LSA of rank {self.num_topics}, weighted by {self.weighting}\n{super().describe()}"
 
-    def _weighted(self, corpus: "Corpus") -> "csr_array":
-        from topicplate.corpus.weighting import weigh
-
+    def _weighted(self, corpus: Corpus) -> csr_array:
         return weigh(corpus.counts, self.weighting, self.term_weights, self.normalize)
 
     def _checked(self, rank: int | None) -> int:

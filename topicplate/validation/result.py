@@ -1,14 +1,13 @@
 """What `validate` returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.figure import Figure
+lazy from scipy.stats import binom
 
 from topicplate.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FALSE_ALARM = 0.005  # the chance that a correct sampler fails any check
 NUM_CHECKS = 5
@@ -24,7 +23,7 @@ class Check(NamedTuple):
         return self.p_value is not None and not self.p_value >= FALSE_ALARM / NUM_CHECKS
 
     @classmethod
-    def worst(cls, name: str, p_values: dict[str, float]) -> "Check":
+    def worst(cls, name: str, p_values: dict[str, float]) -> Check:
         """Bonferroni's correction of the least of several p-values."""
         found = {key: float(np.nan_to_num(p)) for key, p in p_values.items()}
         statistic = min(found, key=found.__getitem__)
@@ -42,11 +41,8 @@ class Validation:
     def passed(self) -> bool:
         return not any(check.failed for check in self.checks)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The calibration's rank histograms, over a band that should hold 99% of the bars."""
-        from matplotlib.figure import Figure
-        from scipy.stats import binom
-
         if not self.ranks:
             raise InputError("there are no ranks to plot")
         rows = -(-len(self.ranks) // 3)

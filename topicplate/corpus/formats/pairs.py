@@ -69,7 +69,7 @@ class _Pairs:
                     word, _, count = pair.partition(":")
                     self.words.append(int(word))
                     self.counts.append(float(count))
-            except (OverflowError, ValueError):
+            except OverflowError, ValueError:
                 raise source.error(f"expected {form}, not {pair[:40]!r}", number) from None
             self.lines.append(number)
             self.offsets.append(len(self.words))

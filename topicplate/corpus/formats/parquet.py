@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 
 import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from topicplate.corpus.counting import require_table_fits
 from topicplate.corpus.formats.archives import opened_as
+from topicplate.errors import require_extra
 from topicplate.files import Source, require_modest_expansion
 
 STEP = 256  # rows unpacked between checks of their size
 
 
 def parquet_frames(source: Source, size: int | None) -> Iterator[pd.DataFrame]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    require_extra("reading Parquet", "parquet", "pyarrow")
 
     def frame(table: pa.Table, start: int) -> pd.DataFrame:
         # An integer id with gaps must not become 7.0, and a saved index is a column like any other.

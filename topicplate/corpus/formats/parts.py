@@ -35,7 +35,7 @@ class FileOptions:
                 require_choice(name, getattr(self, name), allowed)
 
     @classmethod
-    def take_from(cls, options: dict[str, Any]) -> "FileOptions":
+    def take_from(cls, options: dict[str, Any]) -> FileOptions:
         return cls(**{f.name: options.pop(f.name) for f in fields(cls) if f.name in options})
 
 

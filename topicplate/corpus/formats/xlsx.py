@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+lazy import openpyxl
+
 from topicplate.corpus.columns import fold, listed
 from topicplate.corpus.formats.archives import opened_as, require_modest_archive
 from topicplate.corpus.formats.grid import SAMPLE_ROWS, Grid, Row, find_header, names_of, width
@@ -15,8 +17,6 @@ MAX_ROWS = 2**20  # Excel's own limit
 
 
 def read_workbook(source: Source, known_names: Sequence[str], sheet: str | None) -> Grid:
-    import openpyxl
-
     with opened_as(source, "an xlsx workbook") as file, warnings.catch_warnings(action="ignore"):
         require_modest_archive(source, file)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)

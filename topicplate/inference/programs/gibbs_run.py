@@ -90,7 +90,7 @@ class ProgramSampler:
         )
         self.read = jit(lambda nuts, data, state: steps.read(nuts, data, tables(data, state)))
 
-    def summarise(self, runs: list["ProgramRun"], best: int) -> dict[str, Any]:
+    def summarise(self, runs: list[ProgramRun], best: int) -> dict[str, Any]:
         warn_of_divergences(np.array([run.traces.get("diverging", []) for run in runs]))
         return summarise_chains(self.program, self.host_data, [run.means for run in runs], best)
 

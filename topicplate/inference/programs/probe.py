@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,14 +17,12 @@ from topicplate.inference.kernels import native
 from topicplate.models import contract
 from topicplate.models.contract import Trace, Values
 from topicplate.models.data import Data
-
-if TYPE_CHECKING:
-    from topicplate.inference.programs.program import Program
+lazy from topicplate.inference.programs.program import Program
 
 type Findings = dict[str, dict[str, Any]]  # for each claim, whether it holds at each site
 
 
-def probe(program: "Program", sample: Data) -> Findings:
+def probe(program: Program, sample: Data) -> Findings:
     def examine(sample: Data) -> Findings:
         rng = np.random.default_rng(0)
         size = sample.num_tokens if program.z_by_token else sample.num_documents
@@ -45,7 +43,7 @@ def probe(program: "Program", sample: Data) -> Findings:
     return jax.device_get(findings)
 
 
-def _random_point(program: "Program", sample: Data, z: Array, rng: np.random.Generator) -> Values:
+def _random_point(program: Program, sample: Data, z: Array, rng: np.random.Generator) -> Values:
     def anywhere(site: dict[str, Any]) -> Any:
         if site["type"] != "sample" or site["name"] not in program.latents:
             return None
@@ -65,7 +63,7 @@ def _random_point(program: "Program", sample: Data, z: Array, rng: np.random.Gen
     return {n: v for n, v in program.values(trace).items() if not program.sites[n].is_observed}
 
 
-def _densities(program: "Program", trace: Trace) -> dict[str, Array]:
+def _densities(program: Program, trace: Trace) -> dict[str, Array]:
     """Each sample site's log density, and the values of theta and phi if they are computed."""
     return {
         name: contract.log_prob(site) if site["type"] == "sample" else jnp.asarray(site["value"])
@@ -75,7 +73,7 @@ def _densities(program: "Program", trace: Trace) -> dict[str, Array]:
 
 
 def _token_by_token(
-    program: "Program", sample: Data, values: Values, z: Array, densities: dict[str, Array]
+    program: Program, sample: Data, values: Values, z: Array, densities: dict[str, Array]
 ) -> dict[str, Array]:
     """Is each site's density the same when the corpus has only one token?"""
 
@@ -94,7 +92,7 @@ def _token_by_token(
 
 
 def _by_document(
-    program: "Program",
+    program: Program,
     sample: Data,
     values: Values,
     z: Array,
@@ -125,7 +123,7 @@ def _by_document(
 
 
 def _weights(
-    program: "Program", sample: Data, values: Values, z: Array, trace: Trace
+    program: Program, sample: Data, values: Values, z: Array, trace: Trace
 ) -> dict[str, Array]:
     """Is a token's probability a product of weights, and are they theta and phi themselves?"""
     reads_document = program.sources("w") & {contract.DOC, *program.on_tokens} - {"z"}

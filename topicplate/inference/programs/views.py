@@ -39,7 +39,7 @@ class Evidence(Data):
     rows: Any = None  # in a minibatch, which of the corpus's documents these are
 
     @classmethod
-    def of(cls, program: Program, data: Data) -> "Evidence":
+    def of(cls, program: Program, data: Data) -> Evidence:
         """Lay out tokens that are `from_cells`."""
         if not program.factorises:
             return cls(**vars(data))

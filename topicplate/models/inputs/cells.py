@@ -82,7 +82,7 @@ def codes(
 ) -> np.ndarray:
     """Each name's place among the levels. Name i is from row i, or from `rows[i]`."""
     places = pd.Index(levels, dtype=object).get_indexer(pd.Index(found, dtype=object))
-    for at in np.flatnonzero(places < 0)[:1]:
+    for at in np.flatnonzero(places < 0)[:1].tolist():
         known = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
         raise InputError(
             f"column {column!r} has {found[at]!r} in row {at if rows is None else rows[at]}, a "

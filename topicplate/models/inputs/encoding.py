@@ -29,11 +29,11 @@ class Encoding:
     inputs: tuple[tuple[str, Any], ...] = ()
 
     @classmethod
-    def learn(cls, model: Any, corpus: Corpus) -> "Encoding":
+    def learn(cls, model: Any, corpus: Corpus) -> Encoding:
         return cls(tuple((name, given.learn(corpus)) for name, given in inputs_of(model).items()))
 
     @classmethod
-    def from_saved(cls, saved: Mapping[str, Mapping[str, Any]]) -> "Encoding":
+    def from_saved(cls, saved: Mapping[str, Mapping[str, Any]]) -> Encoding:
         try:
             return cls(tuple((n, KINDS[s["kind"]](**s["fields"])) for n, s in saved.items()))
         except (KeyError, TypeError) as error:

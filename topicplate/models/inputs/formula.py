@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy.interpolate import BSpline
+lazy import formulaic
+lazy from formulaic.parser import types
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_integer, require_memory
@@ -107,9 +109,6 @@ class Formula(Input):
 
 def _parse(text: str) -> tuple[Any, dict[str, Factor]]:
     """The terms, in which every factor is a name to look up; and what each name stands for."""
-    import formulaic
-    from formulaic.parser import types
-
     example = 'a formula is such as "~ party + bs(year, df=5)"'
     if not isinstance(text, str) or len(text) > LONGEST or re.search(r"(\*\*|\^)\s*\d\d", text):
         raise InputError(f"{example}, of at most {LONGEST:,} characters and ninth powers")

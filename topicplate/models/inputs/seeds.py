@@ -20,7 +20,7 @@ def as_groups(seeds: Any) -> Groups:
     try:
         pairs = seeds.items() if isinstance(seeds, Mapping) else map(_named, seeds)
         groups = tuple((str(name), _words(words)) for name, words in pairs)
-    except (IndexError, TypeError):
+    except IndexError, TypeError:
         groups = ()
     if not groups or not all(words for _, words in groups):
         raise InputError(
