@@ -42,7 +42,12 @@ def test_the_tutorial_on_writing_a_model_runs():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("page", "file"), [("tutorial.md", "addresses.html"), ("variants.md", "trends.png")]
+    ("page", "file"),
+    [
+        ("tutorial.md", "addresses.html"),
+        ("variants.md", "trends.png"),
+        ("effects.md", "trends.png"),
+    ],
 )
 def test_the_examples_on_the_state_of_the_union_run(page, file, monkeypatch):
     few = tp.state_of_the_union()[::25].filter(min_df=10)

@@ -24,19 +24,18 @@ def plain():
     return corpus, tp.fit(tp.LDA(3), corpus)
 
 
-def test_with_theta_known_an_effect_is_welchs_difference_of_means():
+def test_with_theta_known_an_effect_is_a_difference_of_means():
     corpus, fit = plain()
     found = tp.effects(fit, "Group", corpus).table.xs("b", level=1)
     a, b = fit.doc_topic[::2], fit.doc_topic[1::2]
     np.testing.assert_allclose(found["effect"], b.mean(0) - a.mean(0), atol=2e-3)
-    error = np.sqrt((a.var(0, ddof=1) + b.var(0, ddof=1)) / 30)
-    np.testing.assert_allclose(found["effect_high"] - found["effect"], 1.645 * error, rtol=0.01)
+    assert (found["documents"] == 30).all()
 
 
 def test_a_number_gets_a_curve_and_both_kinds_plot():
     corpus, fit = plain()
     curve = tp.effects(fit, "noise", corpus, formula="~ group + noise", at=[-1, 0, 1])
-    np.testing.assert_allclose(curve.table["share"].unstack().sum(), 1, atol=0.01)
+    np.testing.assert_allclose(curve.table["share"].unstack().sum(), 1)
     assert len(curve.plot().axes) == 3
     assert "against noise -1" in repr(curve)
     assert len(tp.effects(fit, "group", corpus).plot().axes[0].containers) == 1
@@ -51,6 +50,10 @@ def test_what_cannot_be_estimated_is_refused():
     for at in 5, "ab":
         with pytest.raises(tp.InputError, match="at must be a list"):
             tp.effects(fit, "group", corpus, at=at)
+    with pytest.raises(tp.InputError, match="'c', which is no level of 'group'"):
+        tp.effects(fit, "group", corpus, at=["a", "c"])
+    with pytest.raises(tp.InputError, match="at has 9, and the documents' 'noise' runs from"):
+        tp.effects(fit, "noise", corpus, at=[0, 9])
     twin = tp.Corpus.from_counts(
         corpus.counts, metadata=corpus.metadata.assign(twin=corpus.metadata["group"])
     )

@@ -21,6 +21,10 @@ def effects(
         Argument(metavar="[FILE]", help="The training documents, if MODEL lacks COLUMN."),
     ] = None,
     formula: Annotated[str | None, Option(help="What to adjust for, as '~ party + year'.")] = None,
+    cluster: Annotated[
+        str | None,
+        Option(help="The column that groups related documents, or none; by default, it is found."),
+    ] = None,
     plot: Annotated[Path | None, Option(help="Where to save a plot.")] = None,
     json: options.Json = False,
     *,
@@ -31,9 +35,11 @@ def effects(
     if file is None:
         refuse_flags("a model with no FILE", **reading)
     result = tp.load(model)
-    found = tp.effects(result, covariate, file and read_documents(file, reading), formula=formula)
+    documents = file and read_documents(file, reading)
+    groups = False if cluster and cluster.lower() == "none" else cluster
+    found = tp.effects(result, covariate, documents, formula=formula, cluster=groups)
     if json:
-        print_json(records(found.table.reset_index()))
+        print_json(records(found.table.reset_index().assign(cluster=found.cluster)))
     else:
         print(found)
     if plot is not None:

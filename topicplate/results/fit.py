@@ -25,6 +25,8 @@ class Fit(Estimate, Configured, CorpusResult):
 
     # The columns that the model's formula or time slices read, for `effects`.
     metadata: dict[str, np.ndarray] = field(default_factory=dict)
+    # And the columns that might cluster them, with their values replaced by numbers.
+    groups: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Kernels hold topics last, and everything after them reads a topic at a time.

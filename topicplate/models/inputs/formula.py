@@ -58,6 +58,11 @@ class Formula(Input):
         pairs = zip(_parse(self.text)[1].values(), self.states, strict=True)
         return next((s for factor, s in pairs if factor.column == column and _is_levels(s)), ())
 
+    def read(self, metadata: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Its columns as they enter: a factor's as names, and the others as numbers."""
+        readers = {c: cells.names if self.levels(c) else cells.numbers for c in self.columns}
+        return {c: np.array(read(cells.column_of(metadata, c))) for c, read in readers.items()}
+
     def learn(self, corpus: Corpus) -> Self:
         factors = _parse(self.text)[1]
         learned = replace(self, states=tuple(_state(f, corpus.metadata) for f in factors.values()))
