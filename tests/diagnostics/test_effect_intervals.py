@@ -171,6 +171,14 @@ def test_a_party_is_shown_and_compared_only_in_its_own_years():
     assert found.plot().axes
 
 
+def test_a_party_is_not_carried_into_the_years_next_to_its_own():
+    theta, year, _ = eras()
+    fit = known(theta, year=year, party=np.where(year < 1900, "Whig", "Tory"))
+    table = tp.effects(fit, "year", formula="~ party + year", at=[1897, 1850, 1903]).table
+    assert table.loc[0, "effect"].isna().tolist() == [False, False, True]
+    assert table["share"].notna().all()
+
+
 def test_a_curve_skips_a_gap_in_the_data():
     theta, year, _ = eras()
     kept = abs(year - 1900) > 50

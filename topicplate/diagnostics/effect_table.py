@@ -86,5 +86,8 @@ class Effects:
             *shown.to_string(na_rep="-").split("\n"),
         ]
         if shown["effect"].isna().any():
-            lines.append(f"-: no documents that are alike in the rest of {self.formula!r} compare")
+            lines.append(
+                f"-: no documents at the two values are alike in the rest of "
+                f"{self.formula!r}; compare closer values, or adjust for less"
+            )
         return "\n".join(map(printable, lines))

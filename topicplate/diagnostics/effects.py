@@ -78,8 +78,12 @@ def effects(
     for place, value in enumerate(support.values):
         if found := mean(value, support.population(place)):
             figures[place, :3] = regression.share(found, prob)
-        alike = support.overlap(place)
-        if (found := mean(value, alike)) and (baseline := mean(support.values[0], alike)):
+        if support.common is None:
+            alike = support.possible[place] & support.possible[0]
+            found, baseline = mean(value, alike), mean(support.values[0], alike)
+        elif place == 0:
+            baseline = found
+        if found and baseline:
             figures[place, 3:] = regression.difference(found, baseline, prob) if place else 0
     if unseen.size and np.isnan(figures[1:, 3:]).all():
         raise InputError("the data cannot tell this covariate from the others of the formula")
@@ -166,7 +170,7 @@ def _clusters(
 def _table(figures: np.ndarray, support: Support) -> pd.DataFrame:
     num_topics = figures.shape[2]
     index = pd.MultiIndex.from_product([range(num_topics), support.values])
-    table = pd.DataFrame(np.vstack(figures.transpose(2, 0, 1)), index, FIGURES)
+    table = pd.DataFrame(figures.transpose(2, 0, 1).reshape(len(index), -1), index, FIGURES)
     return table.assign(documents=np.tile(support.sizes, num_topics)).rename_axis(
         ["topic", "value"]
     )

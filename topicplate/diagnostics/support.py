@@ -11,6 +11,7 @@ from topicplate.models.inputs.formula import Formula
 
 GRID = 15  # values of a numeric covariate
 FEWEST_NEAR = 30  # documents that show what goes with a value of a numeric covariate
+SLACK = 5  # by chance, a level stops a few of its documents' spacings short of its true range
 
 
 class Support:
@@ -33,16 +34,19 @@ class Support:
         if len(self.values) < 2 or len(set(self.values)) < len(self.values):
             raise InputError(f"an effect compares two or more different values, not {self.values}")
         self.possible = [self._like(near) for near in self.near]
+        if not levels:
+            ordered = np.sort(column)
+            first, last = self._lifetimes(ordered.searchsorted(column))
+            for possible, rank in zip(
+                self.possible, ordered.searchsorted(self.values), strict=True
+            ):
+                possible &= (first <= rank) & (rank <= last)
         common = np.all(self.possible, 0)
         self.common = common if common.mean() >= 0.5 else None
 
     def population(self, place: int) -> np.ndarray:
         """The documents over which a value's share is averaged: the same for all, if possible."""
-        return self.near[place] if self.common is None else self.common
-
-    def overlap(self, place: int) -> np.ndarray:
-        """The documents in which a value is compared with the first."""
-        return self.possible[place] & self.possible[0] if self.common is None else self.common
+        return self.near[place] & self.possible[place] if self.common is None else self.common
 
     def encode(self, value: Any, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distinct rows of the design if the documents had this value, and their weights."""
@@ -58,6 +62,16 @@ class Support:
             else:
                 is_like &= column.between(seen.min(), seen.max()).to_numpy()
         return is_like
+
+    def _lifetimes(self, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each document, the ranks of the numeric covariate between which its levels exist."""
+        first, last = np.full(len(ranks), -np.inf), np.full(len(ranks), np.inf)
+        for name in filter(self.design.levels, self.others):
+            by_level = pd.Series(ranks).groupby(self.others[name].to_numpy())
+            low, high, size = (by_level.transform(f).to_numpy() for f in ("min", "max", "size"))
+            margin = SLACK * (high - low + 1) / size
+            first, last = np.maximum(first, low - margin), np.minimum(last, high + margin)
+        return first, last
 
 
 type Found = tuple[list[Any], list[np.ndarray], list[int]]  # values, documents near each, counts
