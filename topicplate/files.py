@@ -8,12 +8,16 @@ import secrets
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
+lazy import lzma
+lazy from compression import zstd
 
 lazy import chardet
 
@@ -26,21 +30,21 @@ COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     # Left alone, gzip records the draft's name, which archivers give to the unpacked file.
     ".gz": lambda file: gzip.GzipFile("", "wb", fileobj=file),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
+    ".xz": lambda file: lzma.LZMAFile(file, "wb"),
+    ".zst": lambda file: zstd.ZstdFile(file, "wb"),
 }
-SIGNATURES = {
-    gzip: (b"\x1f\x8b",),
-    bz2: tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
+SIGNATURES: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    (b"\x1f\x8b",): gzip.open,
+    tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
+    (b"\xfd7zXZ\0",): lambda file: lzma.LZMAFile(file),
+    (b"\x28\xb5\x2f\xfd",): lambda file: zstd.ZstdFile(file),
 }
-BLOCK = 1 << 20
+BLOCK = 4096
+SAMPLE_SIZE = 1 << 20
 MAX_EXPANSION = 200  # text packs about 3 to 1, and counts about 5 to 1
 HARMLESS_SIZE = 32_000_000
-# What Windows and spreadsheets save. Given all the code pages it knows, chardet misreads one in
-# five short Windows-1252 files.
-ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r"),
-    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
-)
+MIN_CONFIDENCE = 0.1  # chardet gives a page of text 0.2 or more
+ENCODING_ADVICE = "mend the file, or name its encoding (--encoding)"
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -51,7 +55,7 @@ class Source:
     name: str
     path: Path
     size: int  # in bytes, once uncompressed
-    sample: bytes  # the block that says most about the encoding
+    sample: bytes  # the blocks that say most about the encoding
     encoding: str | None
 
     def __str__(self) -> str:
@@ -65,21 +69,34 @@ class Source:
         with open(self.path, "rb") as packed, _unpacked(packed) as file:
             yield file
 
+    @contextmanager
+    def open_as(self, kind: str) -> Iterator[IO[bytes]]:
+        """Open a binary file for a library, which may raise nearly anything at a damaged one."""
+        with self.open() as file:
+            try:
+                if self.sample.startswith(b"PK"):
+                    with zipfile.ZipFile(file) as archive:  # which reads no member past its size
+                        unpacked = sum(member.file_size for member in archive.infolist())
+                    require_modest_expansion(self, self.path.stat().st_size, unpacked)
+                    file.seek(0)
+                yield file
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(f"{self} is truncated, corrupt or not {kind}: {error}") from None
+
     def lines(self) -> Iterator[str]:
         """The lines of text, with every kind of line end as a line feed."""
-        limits: Any = {"max_bytes": 2 * BLOCK, "include_encodings": ENCODINGS}
-        encoding = self.encoding or chardet.detect(self.sample, **limits)["encoding"]
-        advice = "name its encoding (--encoding)"
-        if encoding is None:
-            raise InputError(f"{self} does not look like text; if it is, {advice}")
+        encoding = self.encoding or self._detected_encoding
         try:
             yield from self._decoded(encoding, "strict")
         except UnicodeDecodeError as error:
-            lines = enumerate(self._decoded(encoding, "replace"), 1)
-            line = next((number for number, text in lines if "\ufffd" in text), None)
-            raise self.error(f"not {encoding} text ({error.reason}); {advice}", line) from None
+            line = self._first_line_outside(encoding)
+            raise self.error(
+                f"not {encoding} text ({error.reason}); {ENCODING_ADVICE}", line
+            ) from None
         except (LookupError, UnicodeError) as error:
-            raise self.error(f"not {encoding} text ({error}); {advice}") from None
+            raise self.error(f"not {encoding} text ({error}); {ENCODING_ADVICE}") from None
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, each with its number."""
@@ -88,6 +105,28 @@ class Source:
     def text(self) -> str:
         return "".join(self.lines())
 
+    @cached_property
+    def _detected_encoding(self) -> str:
+        found = chardet.detect(
+            _without_damage(self.sample),
+            max_bytes=SAMPLE_SIZE,
+            prefer_superset=True,
+            exclude_encodings=["hz", "utf-7"],  # escapes that plain ASCII holds by chance
+        )
+        if (encoding := found["encoding"]) is None:
+            raise InputError(f"{self} does not look like text; if it is, {ENCODING_ADVICE}")
+        # An accent or two earns no confidence, so a weak guess stands if it is the commonest one.
+        if found["confidence"] < MIN_CONFIDENCE and (
+            self.sample.decode(encoding, "replace") != self.sample.decode("cp1252", "replace")
+        ):
+            cause = f"cannot tell the encoding, which may be {encoding}; {ENCODING_ADVICE}"
+            raise self.error(cause, self._first_line_outside("ascii"))
+        return encoding
+
+    def _first_line_outside(self, encoding: str) -> int | None:
+        lines = enumerate(self._decoded(encoding, "replace"), 1)
+        return next((number for number, text in lines if "\ufffd" in text), None)
+
     def _decoded(self, encoding: str, errors: str) -> Iterator[str]:
         with self.open() as file, io.TextIOWrapper(file, encoding, errors) as text:
             if first := text.readline().removeprefix("\ufeff"):
@@ -95,22 +134,34 @@ class Source:
             yield from text
 
 
+def _without_damage(sample: bytes) -> bytes:
+    """One bad byte makes chardet take UTF-8 for a code page, often with high confidence.
+
+    Shown the rest, it names UTF-8, and decoding then stops at the line of that byte.
+    """
+    text = sample.decode("utf-8", "ignore")
+    sound, num_accents = text.encode(), len(text) - len(text.encode("ascii", "ignore"))
+    return sound if num_accents >= len(sample) - len(sound) else sample
+
+
 @contextmanager
-def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]:
+def open_source(
+    path: PathLike, encoding: str | None = None, max_expansion: int = MAX_EXPANSION
+) -> Iterator[Source]:
     """Open a file, a pipe, or standard input as "-"."""
     if os.fspath(path) == STANDARD_INPUT:
         name, opened = "standard input", nullcontext(sys.stdin.buffer)
     elif not Path(path).exists():
         raise InputError(f"{path} does not exist")
     elif Path(path).is_file():
-        yield _surveyed(os.fspath(path), Path(path), encoding)
+        yield _surveyed(os.fspath(path), Path(path), encoding, max_expansion)
         return
     else:
         name, opened = os.fspath(path), open(path, "rb")  # type: ignore[assignment]  # noqa: SIM115
     with opened as pipe, tempfile.TemporaryDirectory() as folder:
         with open(copy := Path(folder, "piped"), "wb") as file:  # a pipe can be read only once
             shutil.copyfileobj(pipe, file)
-        yield _surveyed(name, copy, encoding)
+        yield _surveyed(name, copy, encoding, max_expansion)
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
@@ -122,38 +173,40 @@ def uncompressed_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path
 
 
-def require_modest_expansion(name: object, packed: int, unpacked: int) -> None:
+def require_modest_expansion(
+    name: object, packed: int, unpacked: int, max_expansion: int = MAX_EXPANSION
+) -> None:
     """Refuse a small file that would unpack to fill the memory."""
-    if unpacked > max(HARMLESS_SIZE, MAX_EXPANSION * packed):
+    if unpacked > max(HARMLESS_SIZE, max_expansion * packed):
         raise InputError(
-            f"{name} expands more than {MAX_EXPANSION} times, to {unpacked / 1e6:,.0f} MB or "
+            f"{name} expands more than {max_expansion:,} times, to {unpacked / 1e6:,.0f} MB or "
             "more; if that is right, give it in an uncompressed form"
         )
 
 
 def _unpacked(file: io.BufferedReader) -> IO[bytes]:
     """The first bytes tell the compression: a pipe has no name, and browsers unpack downloads."""
-    for module, signatures in SIGNATURES.items():
+    for signatures, unpack in SIGNATURES.items():
         if file.peek().startswith(signatures):
-            return module.open(file)
+            return unpack(file)
     return file
 
 
-def _surveyed(name: str, path: Path, encoding: str | None) -> Source:
+def _surveyed(name: str, path: Path, encoding: str | None, max_expansion: int) -> Source:
     """Go through a file in blocks, so that damage is found before any of it is used."""
-    size, sample = 0, b""
+    size, sample = 0, bytearray()
     with open(path, "rb") as packed, _unpacked(packed) as file:
         try:
-            while block := file.read(BLOCK) + file.readline(BLOCK):
+            while block := file.read(BLOCK):
                 size += len(block)
-                require_modest_expansion(name, packed.tell(), size)
-                if not sample or (sample.isascii() and not block.isascii()):
-                    sample = block
-                if file is packed and not sample.isascii():
-                    return Source(name, path, path.stat().st_size, sample, encoding)
-        except (EOFError, OSError, zlib.error) as error:
+                require_modest_expansion(name, packed.tell(), size, max_expansion)
+                if len(sample) < SAMPLE_SIZE and not (sample and block.isascii()):
+                    sample += block
+                if file is packed and len(sample) >= SAMPLE_SIZE:
+                    return Source(name, path, path.stat().st_size, bytes(sample), encoding)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             raise InputError(f"{name} is truncated or corrupt: {error}") from None
-    return Source(name, path, size, sample, encoding)
+    return Source(name, path, size, bytes(sample), encoding)
 
 
 @contextmanager

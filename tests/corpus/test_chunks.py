@@ -7,7 +7,7 @@ import pytest
 
 import topicplate as tp
 from topicplate.corpus.chunks import read_chunks
-from topicplate.corpus.formats import triples
+from topicplate.corpus.formats import uci
 from topicplate.corpus.write import write_corpus
 
 STREAMED = ["a.txt", "a.csv", "a.csv.gz", "a.jsonl", "a.parquet", "a.ldac", "a.uci.gz"]
@@ -41,7 +41,7 @@ def saved(path, texts):
 @pytest.mark.parametrize("name", STREAMED + OTHERS)
 @pytest.mark.parametrize("size", [1, 7, 100])
 def test_chunks_add_up_to_the_corpus(tmp_path, monkeypatch, texts, name, size):
-    monkeypatch.setattr(triples, "BLOCK_LINES", 9)
+    monkeypatch.setattr(uci, "BLOCK_LINES", 9)
     path = saved(tmp_path / name, [*texts[:10], *[""] * 9, *texts[10:14]])
     options = {"metadata": {"row": range(23)}}
     whole, chunks = (
@@ -58,9 +58,9 @@ def test_chunks_add_up_to_the_corpus(tmp_path, monkeypatch, texts, name, size):
 
 @pytest.mark.parametrize("name", STREAMED)
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("topicplate.files.BLOCK", 10_000)
+    monkeypatch.setattr("topicplate.files.SAMPLE_SIZE", 10_000)
     monkeypatch.setattr("topicplate.corpus.formats.tables.PROSE_ROWS", 50)
-    monkeypatch.setattr(triples, "BLOCK_LINES", 500)
+    monkeypatch.setattr(uci, "BLOCK_LINES", 500)
     rng, words = np.random.default_rng(0), [f"word{'x' * 40}{i}" for i in range(30)]
 
     def peak(num_documents):
@@ -104,7 +104,7 @@ def test_a_column_means_the_same_in_every_chunk(save):
     ],
 )
 def test_faults_are_found_in_chunks_too(save, monkeypatch, name, content, options, cause):
-    monkeypatch.setattr(triples, "BLOCK_LINES", 1)
+    monkeypatch.setattr(uci, "BLOCK_LINES", 1)
     with pytest.raises(tp.InputError, match=cause):
         list(read_chunks(save(name, content), chunk_size=1, **options))
 

@@ -2,7 +2,9 @@
 
 import functools
 import inspect
+import os
 import pkgutil
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,19 +31,25 @@ type Group = dict[str, tuple[type, str]]  # each flag's type and help
 
 READING: Group = {
     "format": (str, "FILE's format, if its name does not tell."),
+    "header": (bool, "Whether a table's first row names its columns; if not, they are 0, 1, ..."),
     "text_column": (str, "The column that holds the text."),
     "id_column": (str, "The column that names the documents."),
     "sheet": (str, "The sheet of a workbook."),
     "layout": (str, LAYOUT_HELP),
     "vocabulary": (Path, "The word list of a file of counts."),
+    "first_word": (int, "The number of an SVMlight file's first word: 0 or 1."),
     "metadata": (Path, "A table of covariates, with a row for each document."),
     "encoding": (str, "FILE's encoding, such as cp1252."),
     "decimal": (str, "The decimal mark, where it is in doubt: point or comma."),
     "date_order": (str, "How to read a date such as 01/02/2024: dmy or mdy."),
+    "earliest_year": (int, "The earliest year that two digits may stand for, such as 1900."),
     "tokenizer": (str, "Your own function from a text to words, as module:function."),
 }
 CHOOSING_WORDS: Group = {
-    "stop_words": (str, "A language (default: english), a file of words, or none."),
+    "stop_words": (
+        str,
+        "A language (default: english), a list such as english,edu, a file, or none.",
+    ),
     "ngrams": (int, "Also count runs of up to this many words."),
     "min_length": (int, "Drop words of fewer characters (default: 2)."),
     "min_df": (str, LIMIT_HELP.format("fewer")),
@@ -113,6 +121,12 @@ def _limit(text: str) -> float:
 
 
 def _stop_words(choice: str) -> Any:
-    if Path(choice).is_file():
-        return read_text(choice).replace(",", " ").split()
+    if os.path.isfile(choice):  # which, unlike a Path, takes a list too long to be a file's name
+        return re.findall(r'[^\s,;"]+', read_text(choice))
+    words = [word.strip() for word in choice.split(",") if word.strip()]
+    for word in words:
+        if re.search(r"[/\\]|\.(txt|csv|tsv|lst|list|dat)$", word, re.IGNORECASE):
+            raise InputError(f"{choice} is not a file, nor a list of stop words")
+    if "," in choice:
+        return words
     return None if choice.lower() == "none" else choice

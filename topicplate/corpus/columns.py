@@ -1,7 +1,9 @@
 """Picking the texts, ids and metadata out of a table with named columns."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import pandas as pd
@@ -12,6 +14,7 @@ from topicplate.errors import InputError
 TEXT_NAMES = ("text", "texts")
 PROSE_WORDS = 4  # a column whose cells average this many words holds prose, not labels
 PROSE_ROWS = 1000  # the rows that decide it
+NO_HEADER = "give header=False (--no-header), or header=True (--header) if it is one"
 
 
 def fold(name: Any) -> str:
@@ -19,7 +22,7 @@ def fold(name: Any) -> str:
     return " ".join(str(name).split()).casefold()
 
 
-def find_column(name: object, columns: Iterable[Any], wanted: Sequence[str], required: bool) -> Any:
+def find_column(name: object, columns: Iterable[Any], wanted: Sequence[Any], required: bool) -> Any:
     """The column with one of the `wanted` names, or None. `name` is the table's, for messages."""
     columns = list(columns)
     matches = [column for column in columns if column in wanted[:1]] or [
@@ -32,29 +35,62 @@ def find_column(name: object, columns: Iterable[Any], wanted: Sequence[str], req
     return matches[0] if matches else None
 
 
-def find_id_column(name: object, columns: Iterable[Any], id_column: str | None) -> Any:
-    return find_column(name, columns, [id_column or "id"], required=id_column is not None)
+def find_id_column(name: object, table: pd.DataFrame, id_column: str | int | None) -> Any:
+    """The column asked for, where "" is none; or else one named "id", if it holds ids."""
+    if id_column is not None:
+        return None if id_column == "" else find_column(name, table, [id_column], required=True)
+    found = find_column(name, table, ["id"], required=False)
+    return found if found is not None and are_ids(table[found]) else None
 
 
-def text_names(text_column: str | None) -> Sequence[str]:
-    return [text_column] if text_column else TEXT_NAMES
+def are_ids(cells: Iterable[Any]) -> bool:
+    """None is blank, and none repeats."""
+    names = ["" if pd.isna(cell) is True else str(cell).strip() for cell in cells]
+    return all(names) and len(set(names)) == len(names)
 
 
-def find_text_column(name: object, table: pd.DataFrame, text_column: str | None) -> Any:
+def text_names(text_column: str | int | None) -> Sequence[str]:
+    return TEXT_NAMES if text_column is None else [str(text_column)]
+
+
+def find_text_column(name: object, table: pd.DataFrame, text_column: str | int | None) -> Any:
     """The column asked for, or else one named "text", or else the only one that holds prose."""
     found = find_column(name, table, text_names(text_column), required=text_column is not None)
-    return _only_prose_column(name, table) if found is None else found
+    head = table.iloc[:PROSE_ROWS]
+    if found is not None and (text_column is not None or not _are_counts(head, found)):
+        return found
+    prose = [column for column, cells in head.items() if head.shape[1] == 1 or is_prose(cells)]
+    if len(prose) != 1:
+        raise InputError(
+            f"cannot tell which column of {name} holds the text; choose one of {listed(table)} "
+            "with text_column (--text-column), or give the layout (--layout) of a table of counts"
+        )
+    return prose[0]
+
+
+def _are_counts(table: pd.DataFrame, name: Any) -> bool:
+    """In a table of counts, "text" may be one of the words."""
+    return table.shape[1] > 2 and all(str(cell).isdecimal() for cell in table[name])
+
+
+def require_header(name: object, table: pd.DataFrame, text_name: Any = None) -> None:
+    """Refuse names that look like the cells below them: that row would be lost in silence."""
+    for column, cells in table.iloc[:PROSE_ROWS].items():
+        shapes = {re.sub(r"\d+", "0", str(cell).strip()[:200]) for cell in cells}
+        is_sentence = column == text_name and (is_prose([column]) or column.endswith((".", "!")))
+        if is_sentence or re.sub(r"\d+", "0", column) in shapes:
+            raise InputError(f"the first row of {name} looks like data, not a header; {NO_HEADER}")
 
 
 def other_columns(table: pd.DataFrame, *taken: Any) -> pd.DataFrame:
-    """The columns that are not taken. A name that repeats gets a number, as in "year (2)"."""
     rest = table.drop(columns=[name for name in taken if name is not None], errors="ignore")
-    seen: Counter[Any] = Counter()
-    names = []
-    for name in rest:
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return rest.set_axis(names, axis=1)
+    return rest.set_axis(made_distinct(rest.columns), axis=1)
+
+
+def made_distinct(names: Iterable[Any]) -> list[Any]:
+    """A name that repeats gets a number, as in "year (2)"."""
+    counters: dict[Any, Iterator[int]] = defaultdict(lambda: count(1))
+    return [name if (n := next(counters[name])) == 1 else f"{name} ({n})" for name in names]
 
 
 def listed(names: Iterable[Any]) -> str:
@@ -68,20 +104,3 @@ def is_prose(cells: Sequence[Any]) -> bool:
 
 def _as_words(run: Any) -> str:
     return " word " * (len(run[0]) // 2)  # in a script without spaces, about two characters each
-
-
-def _only_prose_column(name: object, table: pd.DataFrame) -> Any:
-    found = list(table.columns)
-    if len(found) > 1:
-        found = [column for column, cells in table.iloc[:PROSE_ROWS].items() if is_prose(cells)]
-    if len(found) != 1:
-        raise InputError(
-            f"cannot tell which column of {name} holds the text; choose one of {listed(table)} "
-            "with text_column (--text-column), or give the layout (--layout) of a table of counts"
-        )
-    if is_prose(found):  # read as a header, it would be lost in silence
-        raise InputError(
-            f"the first row of {name} looks like a document, not a header; add a header row, or "
-            "name the column with text_column (--text-column)"
-        )
-    return found[0]

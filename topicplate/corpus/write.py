@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from topicplate.corpus.columns import other_columns
 from topicplate.corpus.corpus import Corpus
-from topicplate.corpus.formats.names import format_by_name
+from topicplate.corpus.formats.readers import format_by_name
 from topicplate.corpus.formats.word_lists import word_list_paths
 from topicplate.errors import InputError
 from topicplate.files import (
@@ -83,6 +83,13 @@ def _pairs(first: int, pairs: list[tuple[int, float]]) -> str:
     return " ".join([str(first), *(f"{word}:{count}" for word, count in pairs)]) + "\n"
 
 
+def _svmlight(counts: sp.csr_array) -> Iterator[str]:
+    """If the last word is absent it is listed as 0, which shows that numbers start from 1."""
+    last = [] if counts[:, -1:].nnz or not counts.shape[1] else [(counts.shape[1], 0)]
+    for document, pairs in enumerate(_documents(counts, 1)):
+        yield _pairs(0, pairs if document else [*pairs, *last])
+
+
 def _triples(header: str, counts: sp.csr_array) -> Iterator[str]:
     yield header.format(*counts.shape, counts.nnz)
     for document, pairs in enumerate(_documents(counts, 1), 1):
@@ -91,7 +98,7 @@ def _triples(header: str, counts: sp.csr_array) -> Iterator[str]:
 
 LINES: dict[str, Callable[[sp.csr_array], Iterator[str]]] = {
     "ldac": lambda counts: (_pairs(len(pairs), pairs) for pairs in _documents(counts, 0)),
-    "svmlight": lambda counts: (_pairs(0, pairs) for pairs in _documents(counts, 1)),
+    "svmlight": _svmlight,
     "uci": lambda counts: _triples("{}\n{}\n{}\n", counts),
     "mm": lambda counts: _triples(
         "%%MatrixMarket matrix coordinate real general\n{} {} {}\n", counts

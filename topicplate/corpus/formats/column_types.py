@@ -1,13 +1,18 @@
 """Giving each column of a table one type, decided by all of its cells."""
 
+import datetime
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from topicplate.corpus.formats.grid import BARE_NA
 from topicplate.corpus.formats.parts import FileOptions
-from topicplate.corpus.formats.spellings import SPELLINGS, tidy
+from topicplate.corpus.formats.spellings import SHORT_YEAR, dates, numbers, tidy, truths
 from topicplate.files import Source
 
 RIVALS = {  # spellings that can read one cell in two ways, and how the user chooses
@@ -15,6 +20,8 @@ RIVALS = {  # spellings that can read one cell in two ways, and how the user cho
     ("dmy", "mdy"): "the day or the month first; give date_order (--date-order) as dmy or mdy",
 }
 FIRST_TRY = 10  # cells enough to rule out most spellings, at no cost
+YEARS_AHEAD = 10  # a date so far on may be a plan, or a century old
+CODE = re.compile(r"\s*[A-Z]{2,5}\s*")  # beside EU or APAC, NA is a place
 
 
 @dataclass
@@ -23,45 +30,67 @@ class _Evidence:
     num_filled: int = 0
     fractional: set[str] = field(default_factory=set)  # spellings that give more than integers
     doubt: tuple[int, Any] | None = None  # the first line and cell that rivals read differently
+    has_codes: bool = False
 
 
-@dataclass
 class ColumnTypes:
     """`observe` every part of a table, then `convert` each. A frame's index is its lines."""
 
-    source: Source
-    options: FileOptions
-    usual_decimal: str | None = None  # what the file's format suggests, if no cell decides
-    num_rows: int = 0
-    columns: dict[Any, _Evidence] = field(default_factory=dict)
+    def __init__(self, source: Source, options: FileOptions, usual_decimal: str | None) -> None:
+        self.source, self.options, self.num_rows = source, options, 0
+        self.usual_decimal = usual_decimal  # what the file's format suggests, if no cell decides
+        self.earliest_year = options.earliest_year or datetime.date.today().year - 99
+        self.columns: dict[Any, _Evidence] = {}
+        self.spellings: dict[str, Callable[[pd.Series], pd.Series]] = {"truth": truths}
+        for name, mark in ("point", "."), ("comma", ","):
+            if options.decimal in (name, None):
+                self.spellings[name] = partial(numbers, mark)
+        for order in [options.date_order] if options.date_order else ["dmy", "mdy"]:
+            self.spellings[order] = partial(dates, order, self.earliest_year)
 
-    def observe(self, frame: pd.DataFrame) -> None:
+    def observe(self, frame: pd.DataFrame) -> ColumnTypes:
         self.num_rows += len(frame)
         for name, column in frame.items():
-            evidence = self.columns.setdefault(name, _Evidence(self._allowed()))
-            if not _is_untyped(column):
+            evidence = self.columns.setdefault(name, _Evidence(list(self.spellings)))
+            # Integers and truths count as untyped: in a part with gaps, they come as objects.
+            if column.dtype.kind not in "Oiub" or column.dtype == "category":
                 evidence.spellings = []
-            if evidence.spellings:
-                _narrow(evidence, column)
+            evidence.has_codes |= any(map(_is_code, column.tolist()))
+            self._narrow(evidence, column)
+        return self
 
     def convert(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame.reindex(columns=list(self.columns))
-        return pd.DataFrame(
-            {name: self._converted(name, frame[name]) for name in frame}, frame.index
-        )
+        columns = frame.reindex(columns=list(self.columns)).items()
+        return pd.DataFrame({name: self._converted(cells) for name, cells in columns}, frame.index)
 
-    def _allowed(self) -> list[str]:
-        chosen = {self.options.decimal, self.options.date_order}
-        ruled_out = {name for pair in RIVALS if chosen & set(pair) for name in pair} - chosen
-        return [name for name in SPELLINGS if name not in ruled_out]
+    def _narrow(self, evidence: _Evidence, column: pd.Series) -> None:
+        for rows in column.iloc[:FIRST_TRY], column:
+            if not evidence.spellings:
+                return
+            codes, cells = _distinct(rows)
+            readings = {name: self.spellings[name](cells) for name in evidence.spellings}
+            readings = {name: values for name, values in readings.items() if values.notna().all()}
+            evidence.spellings = list(readings)
+        evidence.num_filled += int(np.isin(codes, cells.index).sum())
+        for name, values in readings.items():
+            if values.dtype.kind != "f" or not ((values % 1 == 0) & (values.abs() < 2**53)).all():
+                evidence.fractional.add(name)
+        if len(cells) and len(readings) == 2 and (differ := np.not_equal(*readings.values())).any():
+            row = (codes == differ.idxmax()).argmax()
+            evidence.doubt = evidence.doubt or (column.index[row], column.iloc[row])
 
-    def _converted(self, name: Any, column: pd.Series) -> pd.Series:
-        evidence = self.columns[name]
+    def _converted(self, column: pd.Series) -> pd.Series:
+        evidence = self.columns[column.name]
         if not evidence.spellings or not evidence.num_filled:
-            return column.infer_objects()
-        spelling = self._choose(name, evidence)
+            return _labels(column, evidence.has_codes)
+        spelling = self._choose(column.name, evidence)
         codes, cells = _distinct(column)
-        values = SPELLINGS[spelling](cells).reindex(codes).set_axis(column.index)
+        values = self.spellings[spelling](cells).reindex(codes).set_axis(column.index)
+        if values.dtype.kind == "M" and not self.options.earliest_year:
+            for line, cell in column[values.dt.year < self.earliest_year + YEARS_AHEAD].items():
+                if SHORT_YEAR.match(str(cell)):
+                    cause = f"{cell!r} in {column.name!r} may lie in either of two centuries"
+                    raise self.source.error(f"{cause}; give earliest_year (--earliest-year)", line)
         if evidence.num_filled == self.num_rows and spelling not in evidence.fractional:
             return values.astype(bool if spelling == "truth" else np.int64)
         return values
@@ -70,48 +99,30 @@ class ColumnTypes:
         rivals: Any = tuple(evidence.spellings)
         if evidence.doubt is None or rivals not in RIVALS:
             return rivals[0]
-        settled = {
-            other.spellings[0] for other in self.columns.values() if len(other.spellings) == 1
-        }
-        if len(used := settled & set(rivals)) == 1:  # another column shows the writer's habit
-            return used.pop()
+        settled = [other.spellings for other in self.columns.values()]
+        if len(used := [rival for rival in rivals if [rival] in settled]) == 1:
+            return used[0]  # another column shows the writer's habit
         line, cell = evidence.doubt
         if self.usual_decimal and self.usual_decimal in rivals and "," not in cell:
             return self.usual_decimal
         raise self.source.error(f"{cell!r} in {name!r} may have {RIVALS[rivals]}", line)
 
 
-def _is_untyped(column: pd.Series) -> bool:
-    """Integers and truths count too: in a part of the table with gaps, they come as objects."""
-    return column.dtype.kind in "Oiub" and not isinstance(column.dtype, pd.CategoricalDtype)
+def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """A number for each row's cell, and by those numbers the cells that hold a value."""
+    keys = [repr(cell) if isinstance(cell, list | dict | np.ndarray) else cell for cell in column]
+    codes, cells = pd.factorize(pd.Series(keys, dtype=object))
+    return codes, pd.Series(cells, dtype=object)[[tidy(cell) is not None for cell in cells]]
 
 
-def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """The distinct cells, and which of them each row has: -1 for none."""
-    index: dict[Any, int] = {}
-    codes = []
-    for cell in map(tidy, column.tolist()):
-        key = repr(cell) if isinstance(cell, list | dict | np.ndarray) else cell
-        codes.append(-1 if cell is None else index.setdefault(key, len(index)))
-    return np.array(codes, np.int64), list(index)
+def _is_code(cell: Any) -> bool:
+    return isinstance(cell, str) and cell != "NA" and CODE.fullmatch(cell) is not None
 
 
-def _narrow(evidence: _Evidence, column: pd.Series) -> None:
-    for rows in column.iloc[:FIRST_TRY], column:
-        codes, cells = _distinct(rows)
-        readings = {name: SPELLINGS[name](cells) for name in evidence.spellings}
-        readings = {name: values for name, values in readings.items() if values.notna().all()}
-        evidence.spellings = list(readings)
-        if not readings:
-            return
-    evidence.num_filled += int((codes >= 0).sum())
-    if not cells:
-        return
-    first, *others = readings.values()
-    if others and evidence.doubt is None and (differ := (first != others[0]).to_numpy()).any():
-        row = (codes == differ.argmax()).argmax()
-        evidence.doubt = column.index[row], column.iloc[row]
-    for name, values in readings.items():
-        is_whole = values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all()
-        if not is_whole:
-            evidence.fractional.add(name)
+def _labels(column: pd.Series, has_codes: bool) -> pd.Series:
+    def label(cell: Any) -> Any:
+        if cell is BARE_NA and not has_codes:
+            return np.nan
+        return cell.strip() if isinstance(cell, str) else cell
+
+    return column.map(label) if column.dtype in (object, "str") else column

@@ -1,54 +1,148 @@
 """A CSV file or worksheet of counts, with the words along one side and documents on the other."""
 
+import re
 from array import array
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from topicplate.corpus.columns import find_column, fold
+from topicplate.corpus.columns import NO_HEADER, are_ids, find_id_column, fold, other_columns
 from topicplate.corpus.formats.column_types import ColumnTypes
-from topicplate.corpus.formats.grid import Grid, width
-from topicplate.corpus.formats.parts import WORDS_BY_DOCUMENTS, FileOptions, Part, slices
-from topicplate.corpus.formats.spellings import SPELLINGS, tidy
+from topicplate.corpus.formats.grid import SAMPLE_ROWS, padded, width
+from topicplate.corpus.formats.parts import WORDS_BY_DOCUMENTS, FileOptions, Part
+from topicplate.corpus.formats.spellings import numbers, tidy, truths
 from topicplate.corpus.formats.tables import read_grid
-from topicplate.errors import InputError
 from topicplate.files import Source, as_typed
 
-# The names of a first column that holds labels, even if they are numbers.
-LABEL_NAMES = ("", "id", "doc", "docid", "doc_id", "document", "unnamed: 0")
+SAMPLE_CELLS = 200_000  # in the rows that show which columns hold counts
+UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|X|index|level_0")  # R's and pandas's row numbers
+ID_NAME = re.compile(r"(.*[\W_]|doc)?id")
+LABEL_NAME = re.compile(rf"{ID_NAME.pattern}|doc|document|")
+TITLE = re.compile(rf"{LABEL_NAME.pattern}|(word|term|token|feature|gene)s?")
 TOTAL_NAMES = ("total", "totals", "grand total", "sum", "all")
 ZEROS = {"", "0", "0.0", 0}
 
 
 def read_count_table(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    grid = read_grid(source, options, [options.id_column] if options.id_column else [])
-    header = grid.header[: width(grid.header)]
-    named = options.id_column and find_column(source, header, [options.id_column], required=True)
-    label = header.index(named) if named else 0
-    lines, labels, rows, columns, cells = _filled_cells(source, grid, len(header), label)
-    has_labels = bool(named) or fold(header[0]) in LABEL_NAMES or not _are_numbers(labels)
-    if has_labels:
-        counted = columns != label
-        rows, cells, columns = rows[counted], cells[counted], columns[counted]
-        columns = columns - (columns > label)
-        del header[label]
-    if not header:
-        raise source.error("expected columns of counts beside the names of the rows")
-    values = _numbers(source, options, grid, pd.Series(cells, lines[rows], object), header, columns)
-    counts = sp.csr_array((values, (rows, columns)), (len(lines), len(header)))
-    words: Any = list(map(as_typed, header))
-    ids: Any = [as_typed(str(name).strip()) for name in labels] if has_labels else None
+    header, rows, usual_decimal = read_grid(source, options, [str(options.id_column or "id")])
+    header = header[: width(header)]
+    if not (head := list(islice(rows, max(SAMPLE_ROWS, SAMPLE_CELLS // (len(header) or 1))))):
+        return
+    sample = np.array([padded(cells, len(header)) for _, cells in head], object).T
+    label, notes, counted = _roles(source, options, header, sample)
+    words = [as_typed(header[column]) for column in counted]
+    lines, beside, offsets, columns, cells = [], [], [0], array("i"), []
+    shared: dict[Any, Any] = {}  # a few strings, such as "1", fill most cells
+    for line, row in chain(head, rows):
+        row = padded(row, len(header))
+        filled = [word for word, column in enumerate(counted) if row[column] not in ZEROS]
+        lines.append(line)
+        beside.append([row[column] for column in label + notes])
+        columns.extend(filled)
+        cells += [shared.setdefault(row[counted[word]], row[counted[word]]) for word in filled]
+        offsets.append(len(cells))
+    entries = pd.Series(cells, np.repeat(lines, np.diff(offsets)), object)
+    values = _counts(ColumnTypes(source, options, usual_decimal), entries, words, columns)
+    counts = sp.csr_array((values, columns, offsets), (len(lines), len(words)))
+    ids: Any = [as_typed(str(row[0]).strip()) for row in beside] if label else None
     if _ends_in_total(counts, ids):
         counts, ids = counts[:-1], ids[:-1]
     if _ends_in_total(counts.T.tocsr(), words):
         counts, words = counts[:, :-1], words[:-1]
     if options.layout == WORDS_BY_DOCUMENTS:
-        counts, words, ids = counts.T.tocsr(), ids, words
-    for part in slices(counts.shape[0], size):
-        yield Part(counts=counts[part], vocabulary=words, ids=ids and ids[part])
+        yield from Part(None, counts.T.tocsr(), ids, words).cut(size)
+        return
+    table = pd.DataFrame(beside, lines, [header[column] for column in label + notes], object)
+    table = other_columns(table.iloc[: counts.shape[0], len(label) :])
+    metadata = ColumnTypes(source, options, usual_decimal).observe(table).convert(table)
+    yield from Part(None, counts, words, ids, metadata).cut(size)
+
+
+def _roles(
+    source: Source, options: FileOptions, header: list[str], sample: np.ndarray
+) -> tuple[list[int], list[int], list[int]]:
+    """The column that names the rows if there is one, those of notes, and those of counts."""
+    codes, cells = pd.factorize(sample.ravel(), use_na_sentinel=False)
+    values = _as_numbers(pd.Series(cells, dtype=object))
+    # Most cells decide: a column of counts with a slip in it must not pass for text.
+    votes = np.where(values.notna(), -1, [tidy(cell) is not None for cell in cells])
+    is_text = votes[codes].reshape(sample.shape).sum(1) > 0
+    numeric = values.to_numpy()[codes].reshape(sample.shape)
+    columns = [i for i, name in enumerate(header) if name or any(cell != "" for cell in sample[i])]
+    numbering = []
+    while columns and UNNAMED.fullmatch(header[columns[0]]) and not is_text[columns[0]]:
+        if header[columns[0]].isalpha() and not (np.diff(numeric[columns[0]]) > 0).all():
+            break  # a word after all
+        numbering.append(columns.pop(0))
+    notes = [i for i in columns if is_text[i]]
+    if options.id_column is not None:
+        named = find_id_column(source, pd.DataFrame(columns=header), options.id_column)
+        label = [] if named is None else [header.index(named)]
+    else:
+        leading = [
+            i
+            for i in columns[:1]
+            if is_text[i]
+            or (LABEL_NAME.fullmatch(fold(header[i])) and (not numbering or are_ids(sample[i])))
+        ]
+        named = [i for i in columns if ID_NAME.fullmatch(fold(header[i])) and are_ids(sample[i])]
+        label = (leading + named + numbering[-1:] + [i for i in notes if are_ids(sample[i])])[:1]
+    counted = [i for i in columns if not is_text[i] and i not in label]
+    if (
+        not label
+        and options.id_column is None
+        and len(counted) > 1
+        and _may_be_labels(numeric[counted])
+    ):
+        if options.layout != WORDS_BY_DOCUMENTS:  # whose rows would else be words with no names
+            raise source.error(
+                f"the column {header[counted[0]]!r} may hold counts or name the rows; give "
+                'id_column (--id-column) as its name, or as "" if it holds counts'
+            )
+        label = [counted.pop(0)]
+    if not counted:
+        raise source.error("expected columns of counts beside the names of the rows")
+    if unnamed := [i + 1 for i in counted if not header[i]]:
+        raise source.error(f"column {unnamed[0]} has a count but no name")
+    names = _as_numbers(pd.Series([header[i] for i in counted], dtype=object))
+    # Numbers are names if they ascend, as years do, or follow the heading of a column of labels.
+    ascend = len(names) > 2 and (names.diff()[1:] > 0).all() or names.min() > 999
+    is_titled = numbering or (label and TITLE.fullmatch(fold(header[label[0]])))
+    if options.header is None and names.notna().all() and not (ascend or is_titled):
+        raise source.error(f"the first row looks like counts, not a header; {NO_HEADER}")
+    return label, [i for i in notes if i not in label], counted
+
+
+def _may_be_labels(columns: np.ndarray) -> bool:
+    """The first has distinct whole numbers that run on, or are many, or dwarf all the counts."""
+    first, rest = columns[0], np.nan_to_num(columns[1:])
+    runs_on = len(first) > 2 and (np.diff(first) == 1).all()
+    is_odd = runs_on or len(first) >= 10 or first.min() > max(rest.max(), 100)
+    return bool(is_odd and (first % 1 == 0).all() and len(set(first)) == len(first))
+
+
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    return numbers(".", cells).fillna(numbers(",", cells)).fillna(truths(cells))
+
+
+def _counts(
+    types: ColumnTypes, cells: pd.Series, words: list[str], columns: array[int]
+) -> np.ndarray:
+    """Read the cells as one column, since they share a decimal mark."""
+    codes, _ = pd.factorize(cells, use_na_sentinel=False)
+    first = np.unique(codes, return_index=True)[1]
+    distinct = pd.DataFrame({"the counts": cells.iloc[first]})
+    for entry in first[~_as_numbers(distinct["the counts"]).between(0, np.inf, "left")][:1]:
+        cause = f"{cells.iloc[entry]!r} under {words[columns[entry]]!r} is not a count"
+        raise types.source.error(cause, cells.index[entry])
+    values = types.observe(distinct).convert(distinct)["the counts"]
+    if len(values) and values.dtype.kind not in "iufb":
+        raise types.source.error("the counts do not all have the same decimal mark")
+    return values.to_numpy(np.float64)[codes]
 
 
 def _ends_in_total(counts: sp.csr_array, names: list[str] | None) -> bool:
@@ -56,61 +150,3 @@ def _ends_in_total(counts: sp.csr_array, names: list[str] | None) -> bool:
     if not names or len(names) < 3 or fold(names[-1]) not in TOTAL_NAMES:
         return False
     return np.allclose(counts[:-1].sum(0), counts[-1:].sum(0))
-
-
-def _filled_cells(
-    source: Source, grid: Grid, num_columns: int, label: int
-) -> tuple[np.ndarray, list[Any], np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's line and label; then the rows, columns and contents of the cells not zero."""
-    lines, labels, offsets, columns, cells = [], [], [0], array("i"), []
-    shared: dict[Any, Any] = {}  # a few strings, such as "1", fill most cells
-    for line, row in grid.rows:
-        if width(row) > num_columns:
-            raise source.error(f"column {width(row)} has a count but no name", line)
-        filled = [i for i, cell in enumerate(row[:num_columns]) if cell not in ZEROS]
-        lines.append(line)
-        labels.append(row[label] if label < len(row) else "")
-        columns.extend(filled)
-        cells += [shared.setdefault(row[i], row[i]) for i in filled]
-        offsets.append(len(cells))
-    if not lines:
-        raise InputError(f"{source} is empty: it has no rows")
-    rows = np.repeat(np.arange(len(lines)), np.diff(offsets))
-    return np.array(lines), labels, rows, np.array(columns), np.array(cells, object)
-
-
-def _is_number(cells: Any) -> np.ndarray:
-    tidied = list(map(tidy, cells))
-    return (SPELLINGS["point"](tidied).notna() | SPELLINGS["comma"](tidied).notna()).to_numpy()
-
-
-def _are_numbers(labels: list[Any]) -> bool:
-    """Most are: a column of counts with a slip in it must not pass for labels."""
-    found = _is_number([label for label in labels if label != ""])
-    return bool(2 * found.sum() > len(found)) or not len(found)
-
-
-def _numbers(
-    source: Source,
-    options: FileOptions,
-    grid: Grid,
-    cells: pd.Series,
-    header: list[str],
-    columns: np.ndarray,
-) -> np.ndarray:
-    """Read the cells as one column, since they share a decimal mark."""
-    codes, _ = pd.factorize(cells)
-    first = np.unique(codes, return_index=True)[1]
-    distinct = pd.DataFrame({"the counts": cells.iloc[first]})
-    types = ColumnTypes(source, options, grid.usual_decimal)
-    types.observe(distinct)
-    values = types.convert(distinct)["the counts"].to_numpy()
-    if values.dtype.kind in "iufb":
-        bad = ~(np.isfinite(values) & (values >= 0))
-    elif not (bad := ~_is_number(cells.iloc[first])).any() and len(bad):
-        raise source.error("the counts do not all have the same decimal mark")
-    if bad.any():
-        entry = first[bad.argmax()]
-        cause = f"{cells.iloc[entry]!r} under {header[columns[entry]]!r} is not a count"
-        raise source.error(cause, cells.index[entry])
-    return values.astype(np.float64)[codes]

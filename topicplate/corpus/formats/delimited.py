@@ -1,97 +1,114 @@
-"""CSV and its kin, as spreadsheets save them."""
+"""CSV and its kin, as spreadsheets and R save them."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, tee
+from itertools import islice
 from statistics import mean
 from typing import Any, NamedTuple
 
 from topicplate.corpus.columns import fold, is_prose
-from topicplate.corpus.formats.grid import SAMPLE_ROWS, Grid, Row, find_header, names_of, width
+from topicplate.corpus.formats.grid import (
+    BARE_NA,
+    SAMPLE_ROWS,
+    Grid,
+    Row,
+    find_header,
+    split_header,
+    width,
+)
+from topicplate.corpus.formats.parts import FileOptions
 from topicplate.errors import InputError
 from topicplate.files import Source
 
-DELIMITERS = ",;\t|"
+SPACED_NAMES = r'"[^"\n]*"( "[^"\n]*")+\n'  # the header of R's write.table, as it is by default
 SAMPLE_LINES = 20_000  # under a wrong delimiter, a quote may open a cell that never ends
 
 
-class _Fit(NamedTuple):
-    score: tuple[int, ...]  # how well a delimiter suits the file
-    header_row: int
+class _Dialect(NamedTuple):
+    score: tuple[int, ...]  # how well it suits the file
+    delimiter: str
+    header_row: int = 0
+    quotes_texts: bool = False
     has_row_names: bool = False  # in a first column that the header leaves out
 
 
-def read_delimited(source: Source, known_names: Sequence[str], *, quoted: bool = True) -> Grid:
+def read_delimited(source: Source, options: FileOptions, known_names: Sequence[str]) -> Grid:
     """Find the delimiter and the header, which is the row with one of `known_names` if any."""
     csv.field_size_limit(max(csv.field_size_limit(), min(source.size, 2**31 - 1)))
-    marks = DELIMITERS if quoted else "\t"
-    *copies, lines = tee(source.lines(), len(marks) + 1)
-    fits = {
-        mark: _fit(source, islice(copies.pop(), SAMPLE_LINES), mark, quoted, known_names)
-        for mark in marks
-    }
-    delimiter = max(fits, key=lambda mark: fits[mark].score)
-    rows = _rows(source, lines, delimiter, quoted)
-    _, header = next(islice(rows, fits[delimiter].header_row, None), (0, []))
-    if fits[delimiter].has_row_names:
-        header = ["", *header]
-        body = _named_rows(source, rows, len(header))
-    else:
-        body = _checked(source, rows, header, delimiter)
-    # Semicolons are the mark of a country that may write 1.234 for 1234.
-    return Grid(names_of(header), body, None if delimiter == ";" else "point")
-
-
-def _rows(source: Source, lines: Iterable[str], delimiter: str, quoted: bool) -> Iterator[Row]:
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    marks = ",;\t| " if re.fullmatch(SPACED_NAMES, next(source.lines(), "")) else ",;\t|"
+    tried = ["\t"] if options.format == "plain-tsv" else marks
+    best = max(
+        (_tried(source, options, mark, known_names) for mark in tried), key=lambda d: d.score
     )
-    line = 1
+    rows = _rows(source, options, best.delimiter, math.nan if best.quotes_texts else BARE_NA)
+    if not best.score:
+        return Grid([], (row for row in rows if width(row[1])))  # none, or the error at a quote
+    header, body = split_header(islice(rows, best.header_row, None), options.header)
+    header = [""] * best.has_row_names + header
+    # Semicolons are the mark of a country that may write 1.234 for 1234.
+    decimal = None if best.delimiter == ";" else "point"
+    return Grid(header, _checked(source, body, header, best), decimal)
+
+
+def _rows(
+    source: Source, options: FileOptions, delimiter: str, bare_na: Any, limit: int | None = None
+) -> Iterator[Row]:
+    """`bare_na` stands for each NA that has no quotes around it."""
+    record: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in islice(source.lines(), limit):
+            record.append(line.replace('\\"', '""') if delimiter == " " else line)
+            yield record[-1]
+
+    quoting: Any = csv.QUOTE_NONE if options.format == "plain-tsv" else csv.QUOTE_MINIMAL
+    line, quoted = 1, re.compile(rf'(^|[{delimiter}]) *(?:"[^"]*")+')
     try:
-        for cells in reader:
+        for cells in csv.reader(
+            lines(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        ):
+            if "NA" in cells:
+                bare = quoted.sub(r"\1", "".join(record)).removesuffix("\n").split(delimiter)
+                pairs = zip(cells, bare + [""] * len(cells), strict=False)
+                cells = [bare_na if cell == as_bare == "NA" else cell for cell, as_bare in pairs]
             yield line, cells
-            line = reader.line_num + 1
+            line += len(record)
+            record.clear()
     except csv.Error as error:
         advice = "; if it quotes no cell, give format (--format) as plain-tsv" * (delimiter == "\t")
-        raise _Unbalanced(
-            f"{source}, line {line}: unbalanced double quotes ({error}){advice}"
-        ) from None
+        raise source.error(f"unbalanced double quotes ({error}){advice}", line) from None
 
 
-class _Unbalanced(InputError):
-    pass
-
-
-def _fit(
-    source: Source, lines: Iterable[str], delimiter: str, quoted: bool, known_names: Sequence[str]
-) -> _Fit:
+def _tried(
+    source: Source, options: FileOptions, delimiter: str, known_names: Sequence[str]
+) -> _Dialect:
     """How the first rows read under a delimiter."""
-    lines, as_written = tee(lines)
     rows: list[Row] = []
-    with suppress(_Unbalanced):  # a wrong delimiter trips over quotes, and keeps few rows
-        rows.extend(islice(_rows(source, lines, delimiter, quoted), SAMPLE_ROWS))
-    sample = [cells for _, cells in rows]
-    header = find_header(sample, known_names)
+    with suppress(InputError):  # a wrong delimiter trips over quotes, and keeps few rows
+        rows.extend(islice(_rows(source, options, delimiter, "NA", SAMPLE_LINES), SAMPLE_ROWS))
+    header = find_header([cells for _, cells in rows], known_names, options.header)
     if header is None:
-        return _Fit((), len(sample))
-    names, body = sample[header.row], sample[header.row + 1 :]
-    filled = [cells for cells in body if width(cells)]
-    has_row_names = False
-    if _starts_with_row_names(names, filled, known_names):
-        # A stray delimiter in every row looks the same. But a writer that quotes the row names
-        # would have quoted that too, and tabs are rare in a cell, unless it is a whole line.
-        head = list(islice(as_written, rows[-1][0]))
-        are_quoted = all(head[line - 1][0] == '"' for line, cells in rows[header.row :] if cells)
-        are_columns = len(names) > 1 or all(cells[0].isdecimal() for cells in filled)
-        has_row_names = are_quoted or (delimiter == "\t" and are_columns)
+        return _Dialect((), delimiter)
+    (_, names), *body = rows[header.row :]
+    filled = [cells for _, cells in body if width(cells)]
+    openings = [line[0] for line in islice(source.lines(), rows[-1][0])]
+    are_quoted = [openings[line - 1] == '"' for line, cells in rows[header.row :] if cells]
+    # A stray delimiter in every row looks like row names. But a writer that quotes those would
+    # have quoted it too, and counts hold none. Tabs are rare in a cell that is not a whole line.
+    are_columns = len(names) > 1 or all(cells[0].isdecimal() for cells in filled)
+    is_sound = all(are_quoted) or bool(options.layout) or (delimiter == "\t" and are_columns)
+    has_header = options.header is not False
+    has_row_names = has_header and is_sound and _starts_with_row_names(names, filled, known_names)
     columns = len(names) + has_row_names
     fitting = [len(cells) == columns for cells in filled]
-    regular = all(fitting)
     # A few ragged rows are faults to report, not a sign that the file has one column.
-    splits = columns > 1 and (header.is_named or header.row == 0 or mean([1, *fitting]) > 2 / 3)
-    return _Fit((header.is_named, splits, regular, len(body), columns), header.row, has_row_names)
+    is_on_top = header.is_named or (header.row == 0 and has_header)
+    splits = columns > 1 and (is_on_top or mean([1, *fitting]) > 2 / 3)
+    score = header.is_named, splits, all(fitting), len(body), columns
+    return _Dialect(score, delimiter, header.row, has_header and are_quoted[0], has_row_names)
 
 
 def _starts_with_row_names(
@@ -110,29 +127,22 @@ def _starts_with_row_names(
     return len(set(columns[0]) - {""}) == len(body) and not is_prose(columns[0])
 
 
-def _named_rows(source: Source, rows: Iterator[Row], size: int) -> Iterator[Row]:
-    """Every row must be full: a shorter one may lack its name, and would be read shifted."""
-    for line, cells in rows:
-        if not width(cells):
-            continue
-        if len(cells) != size:
-            cause = f"{len(cells)} cells, where the rows above have a name and {size - 1} more"
-            raise source.error(cause, line)
-        yield line, cells
-
-
 def _checked(
-    source: Source, rows: Iterator[Row], header: list[str], delimiter: str
+    source: Source, rows: Iterator[Row], header: list[str], dialect: _Dialect
 ) -> Iterator[Row]:
-    named, num_short, last = width(header), 0, (0, header)
+    named, mark, num_short, last = width(header), dialect.delimiter, 0, (0, header)
     for line, cells in rows:
+        if dialect.has_row_names and width(cells) and len(cells) != len(header):
+            # A short row may lack its name, and would be read shifted.
+            cause = f"{len(cells)} cells, where the rows above have a name and {named - 1} more"
+            raise source.error(cause, line)
         if width(cells) > len(header):
             cause = (
-                f"{width(cells)} cells under a header of {len(header)}; "
-                f"a text with {delimiter!r} in it needs double quotes around it"
+                f"{width(cells)} cells in a table of {len(header)} columns; "
+                f"a text with {mark!r} in it needs double quotes around it"
             )
             if last[0] == 0 and len(cells) == len(header) + 1:  # it may be so in every row
-                cause += f", and a first column of row names needs {delimiter!r} before the header"
+                cause += f", and a first column of row names needs {mark!r} before the header"
             raise source.error(cause, line)
         if width(cells) or (cells and len(header) == 1):  # in one column, "" is an empty document
             num_short += len(cells) < named

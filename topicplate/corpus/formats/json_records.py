@@ -5,26 +5,18 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-import pandas as pd
-
-from topicplate.corpus.formats.grid import require_cells_fit
-from topicplate.corpus.formats.parts import batches
 from topicplate.files import Source
 
-type Record = tuple[int, Any]  # with its line, or in an array its number
+
+def json_rows(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record with its line or, in an array, its number."""
+    for number, record in _records(source):
+        if not isinstance(record, dict | str):
+            raise source.error(f"record {number} is not an object with a text in it")
+        yield number, {"text": record} if isinstance(record, str) else record
 
 
-def json_frames(source: Source, size: int | None) -> Iterator[pd.DataFrame]:
-    for batch in batches(_records(source), size):
-        for number, record in batch:
-            if not isinstance(record, dict | str):
-                raise source.error(f"record {number} is not an object with a text in it")
-        rows = [{"text": record} if isinstance(record, str) else record for _, record in batch]
-        require_cells_fit(source, len(rows), len(set(chain.from_iterable(rows))))
-        yield pd.DataFrame(rows, [number for number, _ in batch], dtype=object)
-
-
-def _records(source: Source) -> Iterator[Record]:
+def _records(source: Source) -> Iterator[tuple[int, Any]]:
     """Either form goes by either suffix, so the text decides."""
     lines = source.filled_lines()
     head = list(islice(lines, 2))

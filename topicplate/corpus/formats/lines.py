@@ -1,17 +1,14 @@
-"""Texts in plain files: one on each line, MALLET's lines, and SMART's records."""
+"""Texts in plain files: one on each line, alone or after MALLET's name and label."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import islice, repeat
 
 import pandas as pd
 
+from topicplate.corpus.columns import is_prose
+from topicplate.corpus.formats.grid import SAMPLE_ROWS
 from topicplate.corpus.formats.parts import FileOptions, Part, batches
 from topicplate.files import Source
-
-SMART_TAG = re.compile(r"\.(?:I[ \t]+(\S+)|([A-Z]))\s*")
-SMART_COVARIATES = {"A": "authors", "B": "source", "K": "keywords"}
 
 
 def read_lines(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
@@ -20,61 +17,29 @@ def read_lines(source: Source, options: FileOptions, size: int | None) -> Iterat
 
 def _lines(source: Source) -> Iterator[str]:
     """A blank line is an empty document, unless only blank lines follow it."""
-    blanks = 0
-    for line in source.lines():
-        if line.isspace():
-            blanks += 1
-        else:
-            yield from repeat("", blanks)
-            yield line.removesuffix("\n")
-            blanks = 0
+    last = 0
+    for number, line in source.filled_lines():
+        yield from repeat("", number - last - 1)
+        yield line.removesuffix("\n")
+        last = number
 
 
 def read_mallet(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    """A name, a label and a text on each line."""
+    """Spaces or tabs part the name, the label and the text, which may have tabs of its own."""
+    head = [line.split("\t") for _, line in islice(source.filled_lines(), SAMPLE_ROWS)]
+    has_labels = all(len(cells) > 2 for cells in head) and len({c[1] for c in head}) < len(head)
 
-    def fields(number: int, line: str) -> tuple[str, ...]:
-        parts = line.split("\t" if line.count("\t") >= 2 else None, 2)
+    def fields(number: int, line: str) -> list[str]:
+        parts = line.split("\t", 2)
+        # Three words before a tab are the name, the label and some text, unless labels follow.
+        if len(parts) < 3 or not (
+            has_labels or len(parts[0].split()) < 3 and not is_prose(parts[1:2])
+        ):
+            parts = line.split(None, 2)
         if len(parts) < 2:
             raise source.error("expected MALLET's `name label text`", number)
-        return *(part.strip() for part in parts[:2]), "".join(parts[2:]).strip()
+        return [part.strip() for part in [*parts, ""][:3]]
 
-    rows = (fields(number, line) for number, line in source.filled_lines())
-    for batch in batches(rows, size):
+    for batch in batches((fields(*line) for line in source.filled_lines()), size):
         ids, labels, texts = zip(*batch, strict=True)
         yield Part(texts, ids=ids, metadata=pd.DataFrame({"label": labels}))
-
-
-def read_smart(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    """The text of a record is its title and its abstract."""
-    for batch in batches(_smart_records(source), size):
-        covariates = {
-            name: ["".join(fields[tag]).strip() for _, fields in batch]
-            for tag, name in SMART_COVARIATES.items()
-        }
-        yield Part(
-            ["".join(fields["T"] + fields["W"]).strip() for _, fields in batch],
-            ids=[name for name, _ in batch],
-            metadata=pd.DataFrame(covariates),
-        )
-
-
-def _smart_records(source: Source) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    name, tag = None, None
-    fields: dict[str, list[str]] = defaultdict(list)
-    for number, line in enumerate(source.lines(), 1):
-        match = SMART_TAG.fullmatch(line)
-        if match and match[1]:
-            if name is not None:
-                yield name, fields
-            name, tag, fields = match[1], None, defaultdict(list)
-        elif match and name is not None:
-            tag = match[2]
-        elif tag is not None:
-            fields[tag].append(line)
-        elif not line.isspace():
-            raise source.error(
-                "expected SMART's `.I number`, and then a field such as `.W`", number
-            )
-    if name is not None:
-        yield name, fields

@@ -1,32 +1,79 @@
-"""Files that hold one whole matrix, such as SciPy's npz."""
+"""Files that hold one whole matrix: SciPy's npz, and Matrix Market as single cells come in it."""
 
+import io
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+import scipy.io
 import scipy.sparse as sp
 
-from topicplate.corpus.counting import checked_matrix
-from topicplate.corpus.formats.archives import opened_as, require_modest_archive
-from topicplate.corpus.formats.parts import WORDS_BY_DOCUMENTS, FileOptions, Part, slices
-from topicplate.corpus.formats.word_lists import words_for
-from topicplate.errors import InputError
+from topicplate.corpus.columns import made_distinct
+from topicplate.corpus.counting import checked_matrix, require_table_fits
+from topicplate.corpus.formats.parts import WORDS_BY_DOCUMENTS, FileOptions, Part
+from topicplate.corpus.formats.word_lists import lists_of_cells, read_list, words_for
+from topicplate.errors import require_memory
 from topicplate.files import Source
+
+COMMENTS = re.compile(rb"(\s*%.*\n)*")
+NO_COUNT = re.compile(rb"[^\d\s.eE+-]|-(?<=\s-)(?!0)")
 
 
 def read_npz(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    with opened_as(source, "a sparse matrix from scipy.sparse.save_npz") as file:
-        require_modest_archive(source, file)
+    with source.open_as("a sparse matrix from scipy.sparse.save_npz") as file:
         matrix = sp.load_npz(file)  # which loads no pickle
-    return parts_of_matrix(source, options, matrix, size)
+    counts = _counts(source, options, matrix)
+    return Part(None, counts, words_for(source, options, counts.shape[1])).cut(size)
 
 
-def parts_of_matrix(
-    source: Source, options: FileOptions, matrix: Any, size: int | None
-) -> Iterator[Part]:
+def read_matrix_market(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
+    genes, barcodes = lists_of_cells(source.path)
+    if genes or barcodes:
+        options = replace(options, layout=options.layout or WORDS_BY_DOCUMENTS)
+    counts = _counts(source, options, _market_matrix(source))
+    words: Any = (
+        None if genes and not options.vocabulary else words_for(source, options, counts.shape[1])
+    )
+    if genes and not words:  # an id, then a symbol, which two genes may share
+        rows = read_list(source, genes, options, counts.shape[1])
+        words = made_distinct(row.split("\t")[:2][-1] for row in rows)
+    ids = barcodes and read_list(source, barcodes, options, counts.shape[0], "documents")
+    return Part(None, counts, words, ids).cut(size)
+
+
+def require_matrix_fits(source: Source, rows: int, columns: int, num_entries: int) -> None:
+    require_table_fits(rows, columns, source)
+    job = f"{source}, which declares {num_entries:,} entries,"
+    require_memory(job, 80 * num_entries, "check its header, or read it in chunks")
+
+
+def _market_matrix(source: Source) -> Any:
+    """SciPy reads as much of a count as it can, so that 2,5 and an integer 2.5 would both be 2."""
+    _, first = next(source.filled_lines(), (1, ""))
+    banner = (
+        first.strip().lower().replace("integer", "real").replace("matrixmarket", "MatrixMarket")
+    )
+    file, lines = io.BytesIO(), source.lines()
+    next((line for line in lines if line == first), None)
+    file.writelines(map(str.encode, chain([banner, "\n"], lines, ["\n"])))
+    text = file.getvalue()
+    if fault := NO_COUNT.search(text, COMMENTS.match(text).end()):  # type: ignore[union-attr]
+        line = text.count(b"\n", 0, fault.start()) + 1
+        raise source.error("expected `row column count`, with no negative count", line)
     try:
-        counts = checked_matrix(matrix.T if options.layout == WORDS_BY_DOCUMENTS else matrix)
-    except InputError as error:
+        rows, columns, num_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
+        require_matrix_fits(source, rows, columns, num_entries)
+        if num_entries > len(text):
+            raise ValueError(f"the header promises {num_entries:,} entries; there are fewer")
+        return scipy.io.mmread(io.BytesIO(text), spmatrix=False)
+    except (OverflowError, ValueError) as error:
         raise source.error(str(error)) from None
-    words = words_for(source, options, counts.shape[1])
-    for part in slices(counts.shape[0], size):
-        yield Part(counts=counts[part], vocabulary=words)
+
+
+def _counts(source: Source, options: FileOptions, matrix: Any) -> sp.csr_array:
+    try:
+        return checked_matrix(matrix.T if options.layout == WORDS_BY_DOCUMENTS else matrix)
+    except ValueError as error:
+        raise source.error(str(error)) from None

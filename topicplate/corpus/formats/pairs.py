@@ -1,6 +1,6 @@
 """A line of `word:count` pairs for each document: Blei's LDA-C, and SVMlight."""
 
-import math
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -10,11 +10,12 @@ import pandas as pd
 import scipy.sparse as sp
 
 from topicplate.corpus.counting import require_table_fits
-from topicplate.corpus.formats.parts import FileOptions, Part, slices
-from topicplate.corpus.formats.word_lists import WordList, read_word_list
+from topicplate.corpus.formats.parts import FileOptions, Part
+from topicplate.corpus.formats.word_lists import SHARED_LIST, word_list_of, words_for
 from topicplate.files import Source
 
 type Line = tuple[int, list[str]]  # its number, and its pairs
+type Words = tuple[str, ...] | None
 
 LDAC = "LDA-C's `M word:count word:count ...`"
 SVMLIGHT = "SVMlight's `label word:count word:count ...`"
@@ -32,31 +33,58 @@ def read_ldac(source: Source, options: FileOptions, size: int | None) -> Iterato
                 raise source.error(f"promises {promised} words but has {len(pairs)}", number)
             yield number, pairs
 
-    listing, remaining = read_word_list(source, options), lines()
+    words, remaining, num_used = words_for(source, options, None), lines(), 0
     while (parsed := _Pairs(source, islice(remaining, size), LDAC)).lines:
-        yield Part(counts=parsed.matrix(0, listing), vocabulary=listing and listing.words)
+        num_used = max(num_used, parsed.last_word + 1)
+        yield Part(None, parsed.matrix(0, words, options), words)
+    _require_own_list(source, options, words, num_used)
 
 
 def read_svmlight(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    """A line starts with a label. Words are numbered from 1, or from 0 if there is a word 0."""
+    """A line starts with a label. Some programs number the words from 1, and some from 0."""
     labels: list[str] = []
-    says_from_zero = False
+    first_word = options.first_word
 
     def lines() -> Iterator[Line]:
-        nonlocal says_from_zero
-        for number, line in enumerate(source.lines(), 1):
+        nonlocal first_word
+        for number, line in source.filled_lines():
             content, _, comment = line.partition("#")
-            says_from_zero |= "indices are zero-based" in comment  # as scikit-learn writes
+            if first_word is None and (note := re.search("indices are (zero|one)-based", comment)):
+                first_word = int(note[1] == "one")  # as scikit-learn writes
             if fields := content.split():
                 labels.append("" if ":" in fields[0] else fields.pop(0))
                 yield number, [field for field in fields if not field.startswith("qid:")]
 
-    parsed, listing = _Pairs(source, lines(), SVMLIGHT), read_word_list(source, options)
-    counts = parsed.matrix(0 if says_from_zero or 0 in parsed.words else 1, listing)
+    parsed, words = _Pairs(source, lines(), SVMLIGHT), words_for(source, options, None)
+    if first_word is None:
+        first_word = int(0 not in parsed.words)
+        if first_word and words and 0 < parsed.last_word < len(words):
+            raise source.error(
+                "cannot tell whether words are numbered from 0 or from 1, since neither the "
+                "first nor the last occurs; give first_word (--first-word)"
+            )
+    counts = parsed.matrix(first_word, words, options)
+    _require_own_list(source, options, words, parsed.last_word + 1 - first_word)
+    if not words and options.first_word is None:  # so that two files agree on what word 7 is
+        words = tuple(map(str, range(first_word, first_word + counts.shape[1])))
     numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce")
     metadata = pd.DataFrame({"label": numbers if numbers.notna().all() else labels})
-    for part in slices(len(labels), size):
-        yield Part(None, counts[part], listing and listing.words, metadata=metadata[part])
+    return Part(None, counts, words, metadata=metadata).cut(size)
+
+
+def _require_own_list(source: Source, options: FileOptions, words: Words, num_used: int) -> None:
+    """These files declare no number of words, so their last is all that can vouch for a list."""
+    path = word_list_of(source, options)
+    if (
+        words
+        and num_used < len(words)
+        and not options.vocabulary
+        and path == source.path.with_name(SHARED_LIST)
+    ):
+        raise source.error(
+            f"its words stop at {num_used:,}, and {path} lists {len(words):,}; if that list "
+            "belongs to it, give it as vocabulary (--vocabulary)"
+        )
 
 
 class _Pairs:
@@ -73,15 +101,19 @@ class _Pairs:
                 raise source.error(f"expected {form}, not {pair[:40]!r}", number) from None
             self.lines.append(number)
             self.offsets.append(len(self.words))
+        self.last_word = int(np.max(self.words, initial=-1))
 
-    def matrix(self, first_word: int, listing: WordList | None) -> sp.csr_array:
+    def matrix(self, first_word: int, listed: Words, options: FileOptions) -> sp.csr_array:
         words, counts = np.asarray(self.words) - first_word, np.asarray(self.counts)
-        num_words = len(listing.words) if listing else int(words.max(initial=-1)) + 1
+        num_words = len(listed) if listed else max(self.last_word + 1 - first_word, 0)
         if (outside := (words < 0) | (words >= num_words)).any():
-            entry, name = outside.argmax(), f" ({listing.name})" if listing else ""
+            entry, name = (
+                outside.argmax(),
+                f" ({word_list_of(self.source, options)})" * bool(listed),
+            )
             cause = f"word {self.words[entry]} is outside a vocabulary of {num_words:,}{name}"
             raise self.source.error(cause, self._line_of(entry))
-        if (bad := ~((counts >= 0) & (counts < math.inf))).any():
+        if (bad := ~((counts >= 0) & (counts < np.inf))).any():
             cause = f"the count {counts[bad.argmax()]:g} is negative or not finite"
             raise self.source.error(cause, self._line_of(bad.argmax()))
         require_table_fits(len(self.lines), num_words, self.source)

@@ -7,7 +7,6 @@ lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from topicplate.corpus.counting import require_table_fits
-from topicplate.corpus.formats.archives import opened_as
 from topicplate.errors import require_extra
 from topicplate.files import Source, require_modest_expansion
 
@@ -22,7 +21,7 @@ def parquet_frames(source: Source, size: int | None) -> Iterator[pd.DataFrame]:
         rows = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
         return rows.set_axis(range(start + 1, start + 1 + len(rows)))
 
-    with opened_as(source, "Parquet") as file:
+    with source.open_as("Parquet") as file:
         parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         facts = parquet.metadata
         require_table_fits(facts.num_rows, 0, source)

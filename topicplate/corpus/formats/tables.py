@@ -1,7 +1,8 @@
 """Tables with named columns, in whichever format: their texts, ids and covariates."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,86 +11,100 @@ from topicplate.corpus.columns import (
     PROSE_ROWS,
     find_id_column,
     find_text_column,
+    fold,
     other_columns,
+    require_header,
     text_names,
 )
 from topicplate.corpus.formats.column_types import ColumnTypes
 from topicplate.corpus.formats.delimited import read_delimited
-from topicplate.corpus.formats.grid import Grid, frames_of
-from topicplate.corpus.formats.json_records import json_frames
+from topicplate.corpus.formats.grid import Grid, frames_of, require_cells_fit
+from topicplate.corpus.formats.json_records import json_rows
 from topicplate.corpus.formats.parquet import parquet_frames
-from topicplate.corpus.formats.parts import FileOptions, Part
+from topicplate.corpus.formats.parts import FileOptions, Part, batches
+from topicplate.corpus.formats.records import STYLES, tagged_rows
 from topicplate.corpus.formats.xlsx import read_workbook
 from topicplate.errors import InputError, require_choice
 from topicplate.files import Source, as_typed
 
 GRID_FORMATS = ("csv", "plain-tsv", "xlsx")
-TABLE_FORMATS = (*GRID_FORMATS, "json", "parquet")
-
-
-class Table(NamedTuple):
-    frames: Iterable[pd.DataFrame]
-    usual_decimal: str | None = "point"
+TABLE_FORMATS = (*GRID_FORMATS, "json", "parquet", *STYLES)
 
 
 def read_grid(source: Source, options: FileOptions, known_names: Sequence[str]) -> Grid:
-    if options.format == "xlsx":
-        return read_workbook(source, known_names, options.sheet)
-    return read_delimited(source, known_names, quoted=options.format != "plain-tsv")
+    read = read_workbook if options.format == "xlsx" else read_delimited
+    return read(source, options, known_names)
 
 
 def read_table(
     source: Source, options: FileOptions, known_names: Sequence[str], size: int | None
-) -> Table:
-    """The cells as they were written. `known_names` help to find the header."""
+) -> tuple[Iterable[pd.DataFrame], str | None]:
+    """The cells as written, and the usual decimal mark. `known_names` help to find the header."""
     require_choice(f"the format of the table {source}", options.format, TABLE_FORMATS)
     if options.format in GRID_FORMATS:
         grid = read_grid(source, options, known_names)
-        return Table(frames_of(source, grid, size), grid.usual_decimal)
-    return Table((json_frames if options.format == "json" else parquet_frames)(source, size))
+        return frames_of(source, grid, size), grid.usual_decimal
+    if options.format == "parquet":
+        return parquet_frames(source, size), "point"
+    rows = tagged_rows(source, options.format) if options.format in STYLES else json_rows(source)
+    return (_frame(source, *zip(*batch, strict=True)) for batch in batches(rows, size)), "point"
+
+
+def _frame(source: Source, lines: Sequence[int], rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    require_cells_fit(source, len(rows), len(set().union(*rows)))
+    return pd.DataFrame(list(rows), lines, dtype=object)
 
 
 def read_text_table(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
-    def choose(first: pd.DataFrame) -> tuple[Any, Any]:
-        id_name = find_id_column(source, first, options.id_column)
-        return find_text_column(source, first, options.text_column), id_name
-
     names = text_names(options.text_column)
-    for (texts, ids), covariates in typed_parts(source, options, names, choose, size):
-        yield Part(texts, ids=ids, metadata=covariates)
+
+    def choose(first: pd.DataFrame) -> tuple[Any, Any]:
+        text_name = find_text_column(source, first, options.text_column)
+        is_named = fold(text_name) in map(fold, names)
+        if options.header is None and options.format in GRID_FORMATS and not is_named:
+            require_header(source, first, text_name)
+        return text_name, find_id_column(source, first, options.id_column)
+
+    return typed_parts(source, options, names, choose, size)
 
 
 def typed_parts(
     source: Source,
     options: FileOptions,
     known_names: Sequence[str],
-    choose: Callable[[pd.DataFrame], Sequence[Any]],
+    choose: Callable[[pd.DataFrame], tuple[Any, Any]],
     size: int | None,
-) -> Iterator[tuple[list[Any], pd.DataFrame]]:
-    """Yield the columns that `choose` names as strings, and the rest as numbers, dates or texts.
+) -> Iterator[Part]:
+    """`choose` names the columns of texts and of ids. The rest become numbers, dates or labels.
 
     A table read in parts is read twice, so that a column has the same meaning in all of them.
     """
     frames, usual_decimal = read_table(source, options, known_names, size and PROSE_ROWS)
     frames = list(frames) if size is None else frames
-    types, chosen = ColumnTypes(source, options, usual_decimal), None
+    types, hashes = ColumnTypes(source, options, usual_decimal), array("q")
     for frame in frames:
-        chosen = chosen or choose(frame)
-        types.observe(other_columns(frame, *chosen))
-    if chosen is None:
+        if not types.num_rows:
+            text_name, id_name = choose(frame)
+        types.observe(other_columns(frame, text_name))
+        hashes.extend(hash(name.strip()) for name in _strings(source, frame, id_name))
+    if not types.num_rows:
         raise InputError(f"{source} is empty: it has no rows")
-    for frame in frames if size is None else read_table(source, options, known_names, size).frames:
-        *texts, ids = (None if name is None else _strings(source, frame, name) for name in chosen)
-        ids = ids and [as_typed(name.strip()) for name in ids]
-        yield [*texts, ids], types.convert(other_columns(frame, *chosen))
+    if options.id_column is None and (hash("") in hashes or len(np.unique(hashes)) < len(hashes)):
+        id_name = None
+    types.columns.pop(id_name, None)
+    for frame in frames if size is None else read_table(source, options, known_names, size)[0]:
+        ids = [as_typed(name.strip()) for name in _strings(source, frame, id_name)]
+        metadata = types.convert(other_columns(frame, text_name))
+        texts = _strings(source, frame, text_name)
+        yield Part(texts, ids=None if id_name is None else ids, metadata=metadata)
 
 
 def _strings(source: Source, frame: pd.DataFrame, name: Any) -> list[str]:
     def string(line: int, cell: Any) -> str:
         if isinstance(cell, list | dict | bytes | np.ndarray):
             raise source.error(f"{name!r} holds a {type(cell).__name__}, not text", line)
-        return "" if pd.isna(cell) else str(cell)
+        return str(cell) if isinstance(cell, str) or not pd.isna(cell) else ""
 
-    cells = frame[name].tolist() if name in frame else [""] * len(frame)
-    pairs = zip(frame.index, cells, strict=True)
-    return [cell if isinstance(cell, str) else string(line, cell) for line, cell in pairs]
+    return (
+        list(map(string, frame.index, frame[name].tolist())) if name in frame else [""] * len(frame)
+    )

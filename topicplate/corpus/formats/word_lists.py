@@ -1,47 +1,58 @@
-"""The word list that goes with a file of counts."""
+"""The lists of words, and of cells, that go with a file of counts."""
 
+import re
 from pathlib import Path
-from typing import NamedTuple
 
 from topicplate.corpus.formats.parts import FileOptions
 from topicplate.errors import InputError
-from topicplate.files import Source, open_source, uncompressed_name
+from topicplate.files import COMPRESSORS, PathLike, Source, open_source, uncompressed_name
 
-
-class WordList(NamedTuple):
-    name: str
-    words: tuple[str, ...]
+SHARED_LIST = "vocab.txt"  # which may have been written for another file
+CELL_MATRIX = re.compile(r"(.*)matrix\.mtx")
 
 
 def word_list_paths(path: Path) -> list[Path]:
     """Where it is looked for, in order. We write the first."""
     name = uncompressed_name(path)
-    places = [f"{name.name}.vocab", f"{name.stem}.vocab", "vocab.txt"]
+    places = [f"{name.name}.vocab", f"{name.stem}.vocab", SHARED_LIST]
     if name.name.startswith("docword."):  # as the UCI repository names them
         places.insert(1, name.name.replace("docword", "vocab", 1))
     return [name.with_name(place) for place in places]
 
 
-def read_word_list(source: Source, options: FileOptions) -> WordList | None:
-    path = options.vocabulary or next(filter(Path.is_file, word_list_paths(source.path)), None)
-    if path is None:
-        return None
+def lists_of_cells(path: Path) -> list[Path | None]:
+    """The genes and the barcodes beside Cell Ranger's matrix, under the same prefix."""
+    if not (match := CELL_MATRIX.fullmatch(uncompressed_name(path).name)):
+        return [None, None]
+
+    def beside(*kinds: str) -> Path | None:
+        names = (f"{match[1]}{kind}.tsv{end}" for kind in kinds for end in ("", *COMPRESSORS))
+        return next(filter(Path.is_file, map(path.with_name, names)), None)
+
+    return [beside("features", "genes"), beside("barcodes")]
+
+
+def word_list_of(source: Source, options: FileOptions) -> PathLike | None:
+    return options.vocabulary or next(filter(Path.is_file, word_list_paths(source.path)), None)
+
+
+def words_for(source: Source, options: FileOptions, size: int | None) -> tuple[str, ...] | None:
+    path = word_list_of(source, options)
+    return read_list(source, path, options, size) if path else None
+
+
+def read_list(
+    source: Source, path: PathLike, options: FileOptions, size: int | None, kind: str = "words"
+) -> tuple[str, ...]:
+    """A distinct name on each line, for each of the `size` that `source` has if it says so."""
     with open_source(path, options.encoding) as listing:
         lines = listing.text().rstrip().split("\n")
-    words: dict[str, int] = {}
-    for number, word in enumerate(map(str.strip, lines), 1):
-        if not word:
+    names: dict[str, int] = {}
+    for number, name in enumerate(map(str.strip, lines), 1):
+        if not name:
             raise listing.error("expected a word, not a blank line", number)
-        if words.setdefault(word, number) != number:
-            raise listing.error(f"repeats {word!r} of line {words[word]}", number)
-    return WordList(str(listing), tuple(words))
-
-
-def words_for(source: Source, options: FileOptions, num_words: int) -> tuple[str, ...] | None:
-    """The words of a file that declares how many it has."""
-    listing = read_word_list(source, options)
-    if listing and len(listing.words) != num_words:
-        raise InputError(
-            f"{source} has {num_words:,} words, and {listing.name} lists {len(listing.words):,}"
-        )
-    return listing and listing.words
+        if names.setdefault(name, number) != number:
+            raise listing.error(f"repeats {name!r} of line {names[name]}", number)
+    if size not in (None, len(names)):
+        raise InputError(f"{source} has {size:,} {kind}, and {listing} lists {len(names):,}")
+    return tuple(names)
