@@ -30,18 +30,19 @@ COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     # Left alone, gzip records the draft's name, which archivers give to the unpacked file.
     ".gz": lambda file: gzip.GzipFile("", "wb", fileobj=file),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
-    ".xz": lambda file: lzma.LZMAFile(file, "wb"),
+    ".xz": lambda file: lzma.LZMAFile(file, "wb"),  # noqa: SIM115
     ".zst": lambda file: zstd.ZstdFile(file, "wb"),
 }
 SIGNATURES: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x1f\x8b",): gzip.open,
     tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
-    (b"\xfd7zXZ\0",): lambda file: lzma.LZMAFile(file),
+    (b"\xfd7zXZ\0",): lambda file: lzma.LZMAFile(file),  # noqa: SIM115
     (b"\x28\xb5\x2f\xfd",): lambda file: zstd.ZstdFile(file),
 }
 BLOCK = 4096
 SAMPLE_SIZE = 1 << 20
 MAX_EXPANSION = 200  # text packs about 3 to 1, and counts about 5 to 1
+MAX_SPARSE_EXPANSION = 20_000
 HARMLESS_SIZE = 32_000_000
 MIN_CONFIDENCE = 0.1  # chardet gives a page of text 0.2 or more
 ENCODING_ADVICE = "mend the file, or name its encoding (--encoding)"
@@ -146,9 +147,13 @@ def _without_damage(sample: bytes) -> bytes:
 
 @contextmanager
 def open_source(
-    path: PathLike, encoding: str | None = None, max_expansion: int = MAX_EXPANSION
+    path: PathLike, encoding: str | None = None, *, is_sparse: bool = False
 ) -> Iterator[Source]:
-    """Open a file, a pipe, or standard input as "-"."""
+    """Open a file, a pipe, or standard input as "-".
+
+    `is_sparse`: it is a table of counts, whose zeros pack to nothing and are dropped as they come.
+    """
+    max_expansion = MAX_SPARSE_EXPANSION if is_sparse else MAX_EXPANSION
     if os.fspath(path) == STANDARD_INPUT:
         name, opened = "standard input", nullcontext(sys.stdin.buffer)
     elif not Path(path).exists():

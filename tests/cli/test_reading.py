@@ -123,3 +123,22 @@ def test_help_loads_no_large_library():
 def test_no_file_of_a_store_is_overwritten(run, name):
     run("store docs.csv --out s")
     assert "would overwrite the input" in run(f"transform themes.tp s --out s/{name}").err
+
+
+def test_a_table_with_no_header(run):
+    Path("bare.tsv").write_text("ham\tsee you at the old harbour\nham\tfresh bread is sold here\n")
+    assert "--no-header" in run("convert bare.tsv --out a.ldac").err
+    assert run("convert bare.tsv --no-header --text-column 1 --out a.ldac").code == 0
+    assert {"harbour", "bread"} <= set(tp.read_corpus("a.ldac").vocabulary)
+
+
+def test_stop_words_as_a_list_or_a_file(run):
+    Path("a.txt").write_text("red green blue\n")
+    Path("stop.csv").write_text('"red";\r\ngreen;\r\n')
+    for choice in "red,green", "stop.csv":
+        assert run(f"convert a.txt --stop-words {choice} --out a.ldac").code == 0
+        assert tp.read_corpus("a.ldac").vocabulary == ("blue",)
+    for mistyped in "stpo.csv", "stop", "english,stpo.txt", "lists/red,green":
+        result = run(f"convert a.txt --stop-words {mistyped} --out b.ldac")
+        assert result.code == 2
+        assert mistyped in result.err

@@ -59,7 +59,7 @@ def test_chunks_add_up_to_the_corpus(tmp_path, monkeypatch, texts, name, size):
 @pytest.mark.parametrize("name", STREAMED)
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
     monkeypatch.setattr("topicplate.files.SAMPLE_SIZE", 10_000)
-    monkeypatch.setattr("topicplate.corpus.formats.tables.PROSE_ROWS", 50)
+    monkeypatch.setattr("topicplate.corpus.columns.PROSE_ROWS", 50)
     monkeypatch.setattr(uci, "BLOCK_LINES", 500)
     rng, words = np.random.default_rng(0), [f"word{'x' * 40}{i}" for i in range(30)]
 

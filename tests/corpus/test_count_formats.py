@@ -1,3 +1,4 @@
+import gzip
 import io
 import itertools
 
@@ -25,7 +26,7 @@ names = st.text("ab1 é語,;|\"'=-#", min_size=1, max_size=4).filter(lambda s: s
 
 
 @pytest.mark.parametrize("suffix", ["ldac", "uci", "mtx", "svmlight", "npz", "csv", "tsv"])
-@given(matrix=matrices, packing=st.sampled_from(["", ".gz", ".bz2"]), data=st.data())
+@given(matrix=matrices, packing=st.sampled_from(["", ".gz", ".bz2", ".xz", ".zst"]), data=st.data())
 def test_counts_and_words_survive_a_round_trip(tmp_path_factory, suffix, matrix, packing, data):
     ids, words = (
         data.draw(st.lists(names, min_size=n, max_size=n, unique=True)) for n in matrix.shape
@@ -189,3 +190,61 @@ def test_covariates_survive_a_round_trip(tmp_path):
 def test_a_gzip_file_does_not_unpack_under_the_name_of_its_draft(tmp_path):
     write_corpus(tp.Corpus.from_counts(COUNTS, WORDS), tmp_path / "a.uci.gz")
     assert b".part" not in (tmp_path / "a.uci.gz").read_bytes()
+
+
+def test_a_fraction_in_a_matrix_of_integers_is_not_cut_off(read):
+    assert read("a.mtx", BANNER.replace("real", "integer") + "1 1 1\n1 1 2.5\n").counts.sum() == 2.5
+
+
+@pytest.mark.parametrize("prefix", ["", "GSM1_liver_"])
+@pytest.mark.parametrize(("genes", "end"), [("genes", ""), ("features", ".gz")])
+def test_a_folder_of_single_cells(tmp_path, prefix, genes, end):
+    counts, matrix = np.array([[4, 0, 0], [0, 1, 6]]), io.BytesIO()
+    scipy.io.mmwrite(matrix, sp.coo_array(counts.T))
+    kind = "\tGene Expression" * (genes == "features")
+    listing = "".join(f"E{i}\t{name}{kind}\n" for i, name in enumerate(["TBCE", "ALB", "TBCE"]))
+    (tmp_path / "hg19").mkdir()
+
+    def save(name, content):
+        path = tmp_path / "hg19" / f"{prefix}{name}{end}"
+        path.write_bytes(gzip.compress(content) if end else content)
+        return path
+
+    save(f"{genes}.tsv", listing.encode())
+    save("barcodes.tsv", b"TTG-1\nTTC-1\n")
+    for path in save("matrix.mtx", matrix.getvalue()), tmp_path / "hg19", tmp_path:
+        corpus = tp.read_corpus(path)
+        assert (corpus.ids, corpus.vocabulary) == (("TTG-1", "TTC-1"), ("TBCE", "ALB", "TBCE (2)"))
+        np.testing.assert_array_equal(corpus.counts.toarray(), counts)
+    save("barcodes.tsv", b"TTG-1\n")
+    with pytest.raises(tp.InputError, match=r"has 2 cells, and .*barcodes.* lists 1"):
+        tp.read_corpus(tmp_path)
+    prefix = "other_"
+    save("matrix.mtx", matrix.getvalue())
+    save("barcodes.tsv", b"TTG-1\n")
+    with pytest.raises(tp.InputError, match="several matrices"):
+        tp.read_corpus(tmp_path)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_svmlights_first_word_is_not_guessed(tmp_path, save, first):
+    path = str(tmp_path / "a.svm")
+    dump_svmlight_file(np.array([[0, 2, 0]]), [0], path, zero_based=not first)
+    unnamed = tp.read_corpus(path)
+    assert unnamed.vocabulary[unnamed.counts.indices[0]] == str(first + 1)
+    save("a.vocab", "\n".join(WORDS))
+    with pytest.raises(tp.InputError, match="first_word"):
+        tp.read_corpus(path)
+    assert tp.read_corpus(path, first_word=first).counts.toarray().tolist() == [[0, 2, 0]]
+    dump_svmlight_file(np.array([[0, 2, 0]]), [0], path, zero_based=not first, comment="test")
+    assert tp.read_corpus(path).counts.toarray().tolist() == [[0, 2, 0]]
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.ldac", "2 0:1 1:2"), ("a.svm", "1 0:1 1:2")])
+def test_a_shared_word_list_must_end_where_the_counts_do(read, save, name, content):
+    listing = save("vocab.txt", "\n".join(WORDS))
+    with pytest.raises(tp.InputError, match=r"stop at 2, and .*vocab.txt lists 3.*--vocabulary"):
+        read(name, content)
+    assert read(name, content, vocabulary=listing).vocabulary == WORDS
+    save("vocab.txt", "red\ngreen\n")
+    assert read(name, content).vocabulary == WORDS[:2]

@@ -56,7 +56,7 @@ SPELLINGS += ["%a, %d %b %Y %H:%M:%S +0000"]
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@given(st.lists(st.dates(datetime.date(1990, 1, 1), datetime.date(2040, 1, 1)), max_size=3))
+@given(st.lists(st.dates(datetime.date(1990, 1, 1), datetime.date(2026, 1, 1)), max_size=3))
 def test_dates_as_strftime_writes_them(tmp_path_factory, spelling, days):
     days = [*days, datetime.date(2024, 1, 31)]
     path = tmp_path_factory.getbasetemp() / "dates.csv"
@@ -141,3 +141,22 @@ def test_an_infinite_cell_does_not_turn_numbers_into_levels(read, cell):
 def test_an_infinite_weight_of_a_tuple_is_refused(save):
     with pytest.raises(tp.InputError, match="weight of row 0 is inf,"):
         tp.read_tuples(save("a.csv", "a,b,n\nx,y,inf\n"), weight="n")
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d %B %y", "%b %d, %y"])
+def test_two_digits_stand_for_a_year_that_has_come(read, spelling):
+    year = datetime.date.today().year
+    days = [datetime.date(year - ago, 1, 20) for ago in (0, 30, 60, 89)]
+    column = read("a.csv", table_of([day.strftime(spelling) for day in days])).metadata["x"]
+    assert list(column.dt.date) == days
+
+    content = table_of([datetime.date(year + 2, 1, 20).strftime(spelling)])
+    with pytest.raises(tp.InputError, match=r"line 2.*two centuries.*earliest_year"):
+        read("a.csv", content)
+    for meant in year + 2, year - 98:
+        assert read("a.csv", content, earliest_year=meant - 50).metadata["x"][0].year == meant
+
+
+def test_long_integers_with_gaps_keep_their_digits(read):
+    content = '{"text": "a", "x": 1234567890123456789}\n{"text": "b", "x": null}\n'
+    assert str(read("a.jsonl", content).metadata["x"][0]) == "1234567890123456789"

@@ -3,9 +3,11 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import os
 import re
 import zipfile
+from compression import zstd
 
 import openpyxl
 import pandas as pd
@@ -62,6 +64,8 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
+    "packed.csv.xz": lzma.compress(CLEAN.encode()),
+    "packed.csv.zst": zstd.compress(CLEAN.encode()),
     "unpacked by a browser.csv.gz": CLEAN.encode(),
     "excel's unicode.txt": table([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
     "notes.csv": table([["Exported", "today"], [], HEADER, *ROWS]).encode(),
@@ -206,12 +210,12 @@ def test_a_folder_is_read_in_order_and_says_what_it_skips(tmp_path):
 
 
 def test_ldac_finds_the_vocabulary_beside_it(read, tmp_path):
-    (tmp_path / "vocab.txt").write_text("red\ngreen\nblue\nspare\n")
+    (tmp_path / "a.vocab").write_text("red\ngreen\nblue\nspare\n")
     corpus = read("a.ldac", "2 0:1 2:3\n0\n1 1:2.0\n")
     assert corpus.vocabulary == ("red", "green", "blue", "spare")
     assert corpus.counts.toarray().tolist() == [[1, 0, 3, 0], [0, 0, 0, 0], [0, 2, 0, 0]]
     with pytest.raises(tp.InputError, match="line 1: word 4 is outside"):
-        read("b.ldac", "1 4:1\n")
+        read("a.ldac", "1 4:1\n")
 
 
 @pytest.mark.parametrize(
@@ -236,6 +240,8 @@ def test_ldac_finds_the_vocabulary_beside_it(read, tmp_path):
         ("a.csv", CLEAN, {"encoding": "elvish"}, "not elvish text"),
         ("a.csv", CLEAN, {"sheet": "One"}, "sheet does not apply"),
         ("a.csv.bz2", bz2.compress(CLEAN.encode())[:-9], {}, "truncated"),
+        ("a.csv.xz", SAVED["packed.csv.xz"][:-9], {}, "truncated"),
+        ("a.csv.zst", SAVED["packed.csv.zst"][:-9], {}, "truncated"),
         ("a.xlsx", SAVED["book.xlsx"][:-99], {}, "truncated"),
         ("a.xlsx", workbook(), {}, "is empty"),
         ("a.parquet", SAVED["table.parquet"][:-9], {}, "truncated"),
@@ -297,3 +303,48 @@ def test_ragged_rows_do_not_pass_for_row_names(read, content, line):
 
 def test_a_delimiter_at_the_end_of_each_row_does_not_shift_the_columns(read):
     assert read("a.tsv", "id\ttext\n1\tred\t\n2\tblue\t\n").texts == ("red", "blue")
+
+
+def test_a_formula_is_read_by_its_saved_value_or_refused(read):
+    content = workbook(Data=[["text", "x"], ['=UPPER("red")', 1], ['=""', 2]])
+    with pytest.raises(tp.InputError, match=r"a.xlsx.*cell A2 has no saved value"):
+        read("a.xlsx", content)
+
+    def calculated(xml):
+        xml = re.sub(rb'(<c r="A[23]")', rb'\1 t="str"', xml)
+        return re.sub(rb"<v ?/>|<v></v>", b"<v>RED</v>", xml, count=1)
+
+    assert read("a.xlsx", with_sheet_edited(content, calculated)).texts == ("RED", "")
+
+
+def test_a_sheets_escapes_are_undone(read):
+    cell = "red_x000B_green_x000D_\nblue _xD83D__xDE00_"
+    assert read("a.xlsx", workbook(Data=[["text"], [cell]])).texts == ("red\vgreen\nblue 😀",)
+
+
+@pytest.mark.parametrize(
+    ("content", "ids", "texts"),
+    [
+        ("d1 en red\tgreen\tblue\nd2 fr un\tdeux\ttrois", ("d1", "d2"), ("red\tgreen\tblue",)),
+        ("d1 en\tone two three four\tfive\nd2 en six", ("d1", "d2"), ("one two three four\tfive",)),
+        ("A Long Name\ten\tred\nB\ten\tblue", ("A Long Name", "B"), ("red",)),
+        ("d1\t\tred green\nd2\ten\tblue", ("d1", "d2"), ("red green",)),
+    ],
+)
+def test_tabs_in_mallets_lines(read, content, ids, texts):
+    corpus = read("a.mallet", content)
+    assert (corpus.ids, corpus.texts[:1]) == (ids, texts)
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    for name in "corpus/own/a.txt", "elsewhere/b.txt", "outside.txt":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    links = {"corpus/more": "elsewhere", "corpus/same": "elsewhere", "corpus/up": "."}
+    links |= {"corpus/alias": "corpus/own", "elsewhere/back": "corpus", "elsewhere/me": "elsewhere"}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert tp.read_corpus(tmp_path / "corpus").ids == ("more/b.txt", "own/a.txt")
+    (tmp_path / "corpus/gone.txt").symlink_to("nowhere")
+    with pytest.warns(tp.TopicplateWarning, match="gone.txt"):
+        tp.read_corpus(tmp_path / "corpus")

@@ -1,19 +1,19 @@
 """Picking the texts, ids and metadata out of a table with named columns."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
 import pandas as pd
+import regex
 
-from topicplate.corpus.text import UNSPACED
 from topicplate.errors import InputError
 
 TEXT_NAMES = ("text", "texts")
 PROSE_WORDS = 4  # a column whose cells average this many words holds prose, not labels
 PROSE_ROWS = 1000  # the rows that decide it
+UNSPACED_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]{2}")
 NO_HEADER = "give header=False (--no-header), or header=True (--header) if it is one"
 
 
@@ -31,7 +31,10 @@ def find_column(name: object, columns: Iterable[Any], wanted: Sequence[Any], req
     if len(matches) > 1:
         raise InputError(f"{name} has several columns named {wanted[0]!r}: {listed(matches)}")
     if required and not matches:
-        raise InputError(f"{name} has no column {wanted[0]!r}; its columns are {listed(columns)}")
+        hint = "; they go by number with header=False (--no-header)" * fold(wanted[0]).isdecimal()
+        raise InputError(
+            f"{name} has no column {wanted[0]!r}; its columns are {listed(columns)}{hint}"
+        )
     return matches[0] if matches else None
 
 
@@ -76,9 +79,9 @@ def _are_counts(table: pd.DataFrame, name: Any) -> bool:
 def require_header(name: object, table: pd.DataFrame, text_name: Any = None) -> None:
     """Refuse names that look like the cells below them: that row would be lost in silence."""
     for column, cells in table.iloc[:PROSE_ROWS].items():
-        shapes = {re.sub(r"\d+", "0", str(cell).strip()[:200]) for cell in cells}
+        shapes = {regex.sub(r"\d+", "0", str(cell).strip()[:200]) for cell in cells}
         is_sentence = column == text_name and (is_prose([column]) or column.endswith((".", "!")))
-        if is_sentence or re.sub(r"\d+", "0", column) in shapes:
+        if is_sentence or regex.sub(r"\d+", "0", column) in shapes:
             raise InputError(f"the first row of {name} looks like data, not a header; {NO_HEADER}")
 
 
@@ -97,10 +100,6 @@ def listed(names: Iterable[Any]) -> str:
     return ", ".join(repr(str(name)[:40]) for name in list(names)[:30])
 
 
-def is_prose(cells: Sequence[Any]) -> bool:
-    spaced = (UNSPACED.sub(_as_words, cell) for cell in cells if isinstance(cell, str))
-    return sum(len(text.split()) for text in spaced) >= PROSE_WORDS * len(cells)
-
-
-def _as_words(run: Any) -> str:
-    return " word " * (len(run[0]) // 2)  # in a script without spaces, about two characters each
+def is_prose(cells: Iterable[Any]) -> bool:
+    texts = [UNSPACED_WORD.sub(" w ", cell) if isinstance(cell, str) else "" for cell in cells]
+    return sum(len(text.split()) for text in texts) >= PROSE_WORDS * len(texts)

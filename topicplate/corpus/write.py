@@ -4,8 +4,9 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,17 +14,10 @@ import scipy.sparse as sp
 
 from topicplate.corpus.columns import other_columns
 from topicplate.corpus.corpus import Corpus
-from topicplate.corpus.formats.readers import format_by_name
+from topicplate.corpus.formats.readers import format_by_name, suffix_of
 from topicplate.corpus.formats.word_lists import word_list_paths
 from topicplate.errors import InputError
-from topicplate.files import (
-    COMPRESSORS,
-    PathLike,
-    atomic_writes,
-    is_device,
-    spreadsheet_safe,
-    uncompressed_name,
-)
+from topicplate.files import COMPRESSORS, PathLike, atomic_writes, is_device, spreadsheet_safe
 
 
 def write_corpus(
@@ -36,30 +30,23 @@ def write_corpus(
     """
     path = Path(path)
     format = writable_format(path, format)
-    contents: dict[Path, Callable[[IO[bytes]], None]] = {}
-    if format == "npz":
-        contents[path] = lambda file: file.writelines([_npz(corpus)])
-    else:
-        lines = _table(corpus, path) if format == "csv" else LINES[format](corpus.counts)
-        contents[path] = _writer_of(lines)
+    contents = {path: _table(corpus, path) if format == "csv" else WRITERS[format](corpus.counts)}
     for listing in outputs_of(path, format)[1:]:
-        contents[listing] = _writer_of(_word_list(corpus.vocabulary))
+        contents[listing] = _word_list(corpus.vocabulary)
     if metadata is not None:
         if Path(metadata).resolve() in map(Path.resolve, contents):
             raise InputError(f"{metadata} cannot hold both the metadata and the counts or words")
-        contents[Path(metadata)] = _writer_of(_covariates(corpus, Path(metadata)))
+        contents[Path(metadata)] = _covariates(corpus, Path(metadata))
     with atomic_writes(*contents) as files:
-        for file, (name, write) in zip(files, contents.items(), strict=True):
+        for file, (name, pieces) in zip(files, contents.items(), strict=True):
             with COMPRESSORS.get(name.suffix.lower(), nullcontext)(file) as target:
-                write(target)
+                target.writelines(map(_encoded, pieces))
 
 
 def writable_format(path: Path, format: str | None) -> str:
     name = format_by_name(path, format)
     if name is None or name not in WRITABLE:
-        raise InputError(
-            f"cannot write {path}: give it a suffix or a format of {', '.join(WRITABLE)}"
-        )
+        raise InputError(f"cannot write {path}: its suffix or format must be {', '.join(WRITABLE)}")
     return name
 
 
@@ -68,8 +55,8 @@ def outputs_of(path: Path, format: str) -> list[Path]:
     return [path] if format == "csv" or is_device(path) else [path, word_list_paths(path)[0]]
 
 
-def _writer_of(lines: Iterable[str]) -> Callable[[IO[bytes]], None]:
-    return lambda file: file.writelines(line.encode(errors="backslashreplace") for line in lines)
+def _encoded(piece: str | bytes) -> bytes:
+    return piece if isinstance(piece, bytes) else piece.encode(errors="backslashreplace")
 
 
 def _documents(counts: sp.csr_array, first_word: int) -> Iterator[list[tuple[int, float]]]:
@@ -96,21 +83,19 @@ def _triples(header: str, counts: sp.csr_array) -> Iterator[str]:
         yield "".join(f"{document} {word} {count}\n" for word, count in pairs)
 
 
-LINES: dict[str, Callable[[sp.csr_array], Iterator[str]]] = {
+def _npz(counts: sp.csr_array) -> Iterator[bytes]:
+    sp.save_npz(archive := io.BytesIO(), counts)  # by seeking, which a compressor cannot do
+    yield archive.getvalue()
+
+
+WRITERS: dict[str, Callable[[sp.csr_array], Iterable[str | bytes]]] = {
     "ldac": lambda counts: (_pairs(len(pairs), pairs) for pairs in _documents(counts, 0)),
     "svmlight": _svmlight,
-    "uci": lambda counts: _triples("{}\n{}\n{}\n", counts),
-    "mm": lambda counts: _triples(
-        "%%MatrixMarket matrix coordinate real general\n{} {} {}\n", counts
-    ),
+    "uci": partial(_triples, "{}\n{}\n{}\n"),
+    "mm": partial(_triples, "%%MatrixMarket matrix coordinate real general\n{} {} {}\n"),
+    "npz": _npz,
 }
-WRITABLE = (*LINES, "npz", "csv")
-
-
-def _npz(corpus: Corpus) -> bytes:
-    archive = io.BytesIO()  # a zip file is written by seeking, which a compressor cannot do
-    sp.save_npz(archive, corpus.counts)
-    return archive.getvalue()
+WRITABLE = (*WRITERS, "csv")
 
 
 def _word_list(vocabulary: tuple[str, ...]) -> Iterator[str]:
@@ -139,10 +124,9 @@ def _covariates(corpus: Corpus, path: Path) -> Iterator[str]:
 
 def _row(cells: Iterable[Any], path: Path) -> str:
     text = io.StringIO()
-    delimiter = "\t" if uncompressed_name(path).suffix.lower() in (".tsv", ".tab") else ","
+    delimiter = "\t" if suffix_of(path) in ("tsv", "tab") else ","
     safe = (spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in cells)
     # Quoted throughout, since a bare semicolon in a name could pass for the delimiter.
-    csv.writer(
-        text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
-    ).writerow(safe)
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
+    writer.writerow(safe)
     return text.getvalue()

@@ -125,4 +125,6 @@ def _labels(column: pd.Series, has_codes: bool) -> pd.Series:
             return np.nan
         return cell.strip() if isinstance(cell, str) else cell
 
-    return column.map(label) if column.dtype in (object, "str") else column
+    if column.dtype not in (object, "str"):
+        return column
+    return pd.Series(map(label, column), column.index, object).infer_objects()

@@ -29,15 +29,18 @@ ZEROS = {"", "0", "0.0", 0}
 
 def read_count_table(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
     header, rows, usual_decimal = read_grid(source, options, [str(options.id_column or "id")])
-    header = header[: width(header)]
     if not (head := list(islice(rows, max(SAMPLE_ROWS, SAMPLE_CELLS // (len(header) or 1))))):
         return
+    header = header[: max(width(header), *(width(cells) for _, cells in head))]
     sample = np.array([padded(cells, len(header)) for _, cells in head], object).T
     label, notes, counted = _roles(source, options, header, sample)
     words = [as_typed(header[column]) for column in counted]
+    _require_names(source, options, [header[column] for column in label], words)
     lines, beside, offsets, columns, cells = [], [], [0], array("i"), []
     shared: dict[Any, Any] = {}  # a few strings, such as "1", fill most cells
     for line, row in chain(head, rows):
+        if width(row) > len(header):
+            raise source.error(f"column {width(row)} has a count but no name", line)
         row = padded(row, len(header))
         filled = [word for word, column in enumerate(counted) if row[column] not in ZEROS]
         lines.append(line)
@@ -79,42 +82,38 @@ def _roles(
             break  # a word after all
         numbering.append(columns.pop(0))
     notes = [i for i in columns if is_text[i]]
+    counted = [i for i in columns if not is_text[i]]
+    distinct = [i for i in notes if are_ids(sample[i])]
+    leading = [i for i in columns[:1] if i in distinct or LABEL_NAME.fullmatch(fold(header[i]))]
     if options.id_column is not None:
         named = find_id_column(source, pd.DataFrame(columns=header), options.id_column)
-        label = [] if named is None else [header.index(named)]
+        labels = [] if named is None else [header.index(named)]
     else:
-        leading = [
-            i
-            for i in columns[:1]
-            if is_text[i]
-            or (LABEL_NAME.fullmatch(fold(header[i])) and (not numbering or are_ids(sample[i])))
-        ]
-        named = [i for i in columns if ID_NAME.fullmatch(fold(header[i])) and are_ids(sample[i])]
-        label = (leading + named + numbering[-1:] + [i for i in notes if are_ids(sample[i])])[:1]
-    counted = [i for i in columns if not is_text[i] and i not in label]
-    if (
-        not label
-        and options.id_column is None
-        and len(counted) > 1
-        and _may_be_labels(numeric[counted])
-    ):
-        if options.layout != WORDS_BY_DOCUMENTS:  # whose rows would else be words with no names
-            raise source.error(
-                f"the column {header[counted[0]]!r} may hold counts or name the rows; give "
-                'id_column (--id-column) as its name, or as "" if it holds counts'
-            )
-        label = [counted.pop(0)]
-    if not counted:
-        raise source.error("expected columns of counts beside the names of the rows")
-    if unnamed := [i + 1 for i in counted if not header[i]]:
-        raise source.error(f"column {unnamed[0]} has a count but no name")
-    names = _as_numbers(pd.Series([header[i] for i in counted], dtype=object))
-    # Numbers are names if they ascend, as years do, or follow the heading of a column of labels.
-    ascend = len(names) > 2 and (names.diff()[1:] > 0).all() or names.min() > 999
-    is_titled = numbering or (label and TITLE.fullmatch(fold(header[label[0]])))
-    if options.header is None and names.notna().all() and not (ascend or is_titled):
+        labels = [i for i in leading if i == 0 or are_ids(sample[i])]
+        labels += [i for i in columns if ID_NAME.fullmatch(fold(header[i])) and are_ids(sample[i])]
+        labels += numbering + [i for i in columns[:1] if is_text[i]]
+        if not labels and len(counted) > 1 and _may_be_labels(numeric[counted]):
+            if options.layout != WORDS_BY_DOCUMENTS or distinct:  # else words would have no names
+                cause = f"the column {header[counted[0]]!r} may hold counts or name the rows"
+                raise source.error(f'{cause}; give id_column (--id-column) as its name, or as ""')
+            labels = counted[:1]
+        labels += distinct
+    label = labels[:1]
+    return label, [i for i in notes if i not in label], [i for i in counted if i not in label]
+
+
+def _require_names(
+    source: Source, options: FileOptions, titles: list[str], names: list[str]
+) -> None:
+    """`titles` has the heading of the rows' labels if any, and `names` those of counts."""
+    if not names or not all(names):
+        raise source.error("expected columns of counts, each with a name, beside the rows' names")
+    values = _as_numbers(pd.Series(names, dtype=object))
+    # Numbers are names if they ascend, or are as large as years, or follow a title such as "id".
+    are_names = (len(names) > 2 and (values.diff()[1:] > 0).all()) or values.min() > 999
+    is_titled = any(TITLE.fullmatch(fold(title)) for title in titles)
+    if options.header is None and values.notna().all() and not (are_names or is_titled):
         raise source.error(f"the first row looks like counts, not a header; {NO_HEADER}")
-    return label, [i for i in notes if i not in label], counted
 
 
 def _may_be_labels(columns: np.ndarray) -> bool:

@@ -6,19 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from statistics import mean
 from typing import Any, NamedTuple
 
 from topicplate.corpus.columns import fold, is_prose
-from topicplate.corpus.formats.grid import (
-    BARE_NA,
-    SAMPLE_ROWS,
-    Grid,
-    Row,
-    find_header,
-    split_header,
-    width,
-)
+from topicplate.corpus.formats import grid
+from topicplate.corpus.formats.grid import SAMPLE_ROWS, Grid, Row, width
 from topicplate.corpus.formats.parts import FileOptions
 from topicplate.errors import InputError
 from topicplate.files import Source
@@ -39,14 +33,12 @@ def read_delimited(source: Source, options: FileOptions, known_names: Sequence[s
     """Find the delimiter and the header, which is the row with one of `known_names` if any."""
     csv.field_size_limit(max(csv.field_size_limit(), min(source.size, 2**31 - 1)))
     marks = ",;\t| " if re.fullmatch(SPACED_NAMES, next(source.lines(), "")) else ",;\t|"
-    tried = ["\t"] if options.format == "plain-tsv" else marks
-    best = max(
-        (_tried(source, options, mark, known_names) for mark in tried), key=lambda d: d.score
-    )
-    rows = _rows(source, options, best.delimiter, math.nan if best.quotes_texts else BARE_NA)
+    marks = "\t" if options.format == "plain-tsv" else marks
+    best = max((_tried(source, options, mark, known_names) for mark in marks), key=itemgetter(0))
+    rows = _rows(source, options, best.delimiter, math.nan if best.quotes_texts else grid.BARE_NA)
     if not best.score:
         return Grid([], (row for row in rows if width(row[1])))  # none, or the error at a quote
-    header, body = split_header(islice(rows, best.header_row, None), options.header)
+    header, body = grid.split_header(islice(rows, best.header_row, None), options.header)
     header = [""] * best.has_row_names + header
     # Semicolons are the mark of a country that may write 1.234 for 1234.
     decimal = None if best.delimiter == ";" else "point"
@@ -89,7 +81,7 @@ def _tried(
     rows: list[Row] = []
     with suppress(InputError):  # a wrong delimiter trips over quotes, and keeps few rows
         rows.extend(islice(_rows(source, options, delimiter, "NA", SAMPLE_LINES), SAMPLE_ROWS))
-    header = find_header([cells for _, cells in rows], known_names, options.header)
+    header = grid.find_header([cells for _, cells in rows], known_names, options.header)
     if header is None:
         return _Dialect((), delimiter)
     (_, names), *body = rows[header.row :]

@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from topicplate.corpus.columns import listed
-from topicplate.corpus.formats.parts import Part, batches
-from topicplate.corpus.formats.records import STYLES
+from topicplate.corpus.formats.parts import FileOptions, Part, batches
+from topicplate.corpus.formats.records import OPENINGS
 from topicplate.corpus.formats.word_lists import lists_of_cells
 from topicplate.errors import InputError, warn
 from topicplate.files import read_text, uncompressed_name
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
-BIBLIOGRAPHY = re.compile("|".join(STYLES[name].opening for name in ("ris", "wos", "medline")))
+BIBLIOGRAPHY = re.compile("|".join(OPENINGS[name] for name in ("ris", "wos", "medline")))
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -47,12 +47,10 @@ def is_text_file(path: Path) -> bool:
     return uncompressed_name(path).suffix.lower() in TEXT_SUFFIXES and path.is_file()
 
 
-def read_folder(folder: Path, encoding: str | None, size: int | None) -> Iterator[Part]:
+def read_folder(folder: Path, options: FileOptions, size: int | None) -> Iterator[Part]:
     def text(path: Path) -> str:
-        if BIBLIOGRAPHY.match(content := read_text(path, encoding)):
-            raise InputError(
-                f"{path} is a bibliography, not one document; join the exports end to end in one file"
-            )
+        if BIBLIOGRAPHY.match(content := read_text(path, options.encoding)):
+            raise InputError(f"{path} is a bibliography; join such exports end to end in one file")
         return content
 
     files = visible_files(folder)

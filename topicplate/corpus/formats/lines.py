@@ -32,9 +32,8 @@ def read_mallet(source: Source, options: FileOptions, size: int | None) -> Itera
     def fields(number: int, line: str) -> list[str]:
         parts = line.split("\t", 2)
         # Three words before a tab are the name, the label and some text, unless labels follow.
-        if len(parts) < 3 or not (
-            has_labels or len(parts[0].split()) < 3 and not is_prose(parts[1:2])
-        ):
+        is_tabbed = has_labels or (len(parts[0].split()) < 3 and not is_prose(parts[1:2]))
+        if len(parts) < 3 or not is_tabbed:
             parts = line.split(None, 2)
         if len(parts) < 2:
             raise source.error("expected MALLET's `name label text`", number)

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import Any
 
 import scipy.io
@@ -14,7 +14,7 @@ from topicplate.corpus.columns import made_distinct
 from topicplate.corpus.counting import checked_matrix, require_table_fits
 from topicplate.corpus.formats.parts import WORDS_BY_DOCUMENTS, FileOptions, Part
 from topicplate.corpus.formats.word_lists import lists_of_cells, read_list, words_for
-from topicplate.errors import require_memory
+from topicplate.errors import InputError, require_memory
 from topicplate.files import Source
 
 COMMENTS = re.compile(rb"(\s*%.*\n)*")
@@ -33,13 +33,12 @@ def read_matrix_market(source: Source, options: FileOptions, size: int | None) -
     if genes or barcodes:
         options = replace(options, layout=options.layout or WORDS_BY_DOCUMENTS)
     counts = _counts(source, options, _market_matrix(source))
-    words: Any = (
-        None if genes and not options.vocabulary else words_for(source, options, counts.shape[1])
-    )
-    if genes and not words:  # an id, then a symbol, which two genes may share
+    if genes and not options.vocabulary:  # an id, then a symbol, which two genes may share
         rows = read_list(source, genes, options, counts.shape[1])
-        words = made_distinct(row.split("\t")[:2][-1] for row in rows)
-    ids = barcodes and read_list(source, barcodes, options, counts.shape[0], "documents")
+        words: Any = made_distinct(row.split("\t")[:2][-1] for row in rows)
+    else:
+        words = words_for(source, options, counts.shape[1])
+    ids = read_list(source, barcodes, options, counts.shape[0], "cells") if barcodes else None
     return Part(None, counts, words, ids).cut(size)
 
 
@@ -51,13 +50,11 @@ def require_matrix_fits(source: Source, rows: int, columns: int, num_entries: in
 
 def _market_matrix(source: Source) -> Any:
     """SciPy reads as much of a count as it can, so that 2,5 and an integer 2.5 would both be 2."""
-    _, first = next(source.filled_lines(), (1, ""))
-    banner = (
-        first.strip().lower().replace("integer", "real").replace("matrixmarket", "MatrixMarket")
-    )
-    file, lines = io.BytesIO(), source.lines()
-    next((line for line in lines if line == first), None)
-    file.writelines(map(str.encode, chain([banner, "\n"], lines, ["\n"])))
+    file, lines = io.BytesIO(), dropwhile(str.isspace, source.lines())
+    banner = next(lines, "").strip().lower().replace("integer", "real")
+    if not banner.startswith("%%matrixmarket"):
+        raise source.error("expected `%%MatrixMarket matrix coordinate ...`", 1)
+    file.writelines(map(str.encode, chain(["%%MatrixMarket", banner[14:], "\n"], lines, ["\n"])))
     text = file.getvalue()
     if fault := NO_COUNT.search(text, COMMENTS.match(text).end()):  # type: ignore[union-attr]
         line = text.count(b"\n", 0, fault.start()) + 1
@@ -66,8 +63,10 @@ def _market_matrix(source: Source) -> Any:
         rows, columns, num_entries, *_ = scipy.io.mminfo(io.BytesIO(text))
         require_matrix_fits(source, rows, columns, num_entries)
         if num_entries > len(text):
-            raise ValueError(f"the header promises {num_entries:,} entries; there are fewer")
+            raise source.error(f"the header promises {num_entries:,} entries; there are fewer")
         return scipy.io.mmread(io.BytesIO(text), spmatrix=False)
+    except InputError:
+        raise
     except (OverflowError, ValueError) as error:
         raise source.error(str(error)) from None
 
@@ -75,5 +74,5 @@ def _market_matrix(source: Source) -> Any:
 def _counts(source: Source, options: FileOptions, matrix: Any) -> sp.csr_array:
     try:
         return checked_matrix(matrix.T if options.layout == WORDS_BY_DOCUMENTS else matrix)
-    except ValueError as error:
+    except InputError as error:
         raise source.error(str(error)) from None

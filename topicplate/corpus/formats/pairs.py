@@ -1,123 +1,92 @@
 """A line of `word:count` pairs for each document: Blei's LDA-C, and SVMlight."""
 
+import math
 import re
-from array import array
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import starmap
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from topicplate.corpus.counting import require_table_fits
-from topicplate.corpus.formats.parts import FileOptions, Part
-from topicplate.corpus.formats.word_lists import SHARED_LIST, word_list_of, words_for
+from topicplate.corpus.counting import matrix_of_bags, require_table_fits
+from topicplate.corpus.formats.parts import FileOptions, Part, batches
+from topicplate.corpus.formats.word_lists import require_own_list, words_for
 from topicplate.files import Source
 
-type Line = tuple[int, list[str]]  # its number, and its pairs
-type Words = tuple[str, ...] | None
+type Bag = list[tuple[int, float]]
 
-LDAC = "LDA-C's `M word:count word:count ...`"
-SVMLIGHT = "SVMlight's `label word:count word:count ...`"
+MAX_WORDS = 2**62
 
 
 def read_ldac(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
     """A line starts with the number of its pairs, and words are numbered from 0."""
+    words, num_used = words_for(source, options), 0
 
-    def lines() -> Iterator[Line]:
-        for number, line in source.filled_lines():
-            promised, *pairs = line.split()
-            if not promised.isdecimal() or len(promised) > 18:
-                raise source.error(f"expected {LDAC}", number)
-            if int(promised) != len(pairs):
-                raise source.error(f"promises {promised} words but has {len(pairs)}", number)
-            yield number, pairs
+    def bag(number: int, line: str) -> Bag:
+        promised, *pairs = line.split()
+        if not promised.isdecimal() or len(promised) > 18:
+            raise source.error("expected LDA-C's `M word:count word:count ...`", number)
+        if int(promised) != len(pairs):
+            raise source.error(f"promises {promised} words but has {len(pairs)}", number)
+        return _bag(source, number, pairs, 0, len(words) if words else MAX_WORDS)
 
-    words, remaining, num_used = words_for(source, options, None), lines(), 0
-    while (parsed := _Pairs(source, islice(remaining, size), LDAC)).lines:
-        num_used = max(num_used, parsed.last_word + 1)
-        yield Part(None, parsed.matrix(0, words, options), words)
-    _require_own_list(source, options, words, num_used)
+    for lines in batches(source.filled_lines(), size):
+        counts = matrix_of_bags(starmap(bag, lines), len(words) if words else None)
+        num_used = max(num_used, counts.indices.max(initial=-1) + 1)
+        yield Part(None, counts, words)
+    require_own_list(source, options, words, num_used)
 
 
 def read_svmlight(source: Source, options: FileOptions, size: int | None) -> Iterator[Part]:
     """A line starts with a label. Some programs number the words from 1, and some from 0."""
-    labels: list[str] = []
-    first_word = options.first_word
+    words, labels = words_for(source, options), []
+    first = _first_word(source, options, len(words or ()))
 
-    def lines() -> Iterator[Line]:
-        nonlocal first_word
+    def bags() -> Iterator[Bag]:
         for number, line in source.filled_lines():
-            content, _, comment = line.partition("#")
-            if first_word is None and (note := re.search("indices are (zero|one)-based", comment)):
-                first_word = int(note[1] == "one")  # as scikit-learn writes
-            if fields := content.split():
+            if fields := line.partition("#")[0].split():
                 labels.append("" if ":" in fields[0] else fields.pop(0))
-                yield number, [field for field in fields if not field.startswith("qid:")]
+                pairs = [field for field in fields if not field.startswith("qid:")]
+                yield _bag(source, number, pairs, first, len(words) if words else MAX_WORDS)
 
-    parsed, words = _Pairs(source, lines(), SVMLIGHT), words_for(source, options, None)
-    if first_word is None:
-        first_word = int(0 not in parsed.words)
-        if first_word and words and 0 < parsed.last_word < len(words):
-            raise source.error(
-                "cannot tell whether words are numbered from 0 or from 1, since neither the "
-                "first nor the last occurs; give first_word (--first-word)"
-            )
-    counts = parsed.matrix(first_word, words, options)
-    _require_own_list(source, options, words, parsed.last_word + 1 - first_word)
+    counts = matrix_of_bags(bags(), len(words) if words else None)
+    require_table_fits(len(labels), counts.shape[1], source)
+    require_own_list(source, options, words, counts.indices.max(initial=-1) + 1)
     if not words and options.first_word is None:  # so that two files agree on what word 7 is
-        words = tuple(map(str, range(first_word, first_word + counts.shape[1])))
+        words = tuple(map(str, range(first, first + counts.shape[1])))
     numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce")
     metadata = pd.DataFrame({"label": numbers if numbers.notna().all() else labels})
     return Part(None, counts, words, metadata=metadata).cut(size)
 
 
-def _require_own_list(source: Source, options: FileOptions, words: Words, num_used: int) -> None:
-    """These files declare no number of words, so their last is all that can vouch for a list."""
-    path = word_list_of(source, options)
-    if (
-        words
-        and num_used < len(words)
-        and not options.vocabulary
-        and path == source.path.with_name(SHARED_LIST)
-    ):
-        raise source.error(
-            f"its words stop at {num_used:,}, and {path} lists {len(words):,}; if that list "
-            "belongs to it, give it as vocabulary (--vocabulary)"
-        )
+def _first_word(source: Source, options: FileOptions, num_words: int) -> int:
+    """A note tells it, or a word 0, or a word whose number is the length of the word list."""
+    if options.first_word is not None:
+        return options.first_word
+    has_last = False
+    for line in source.lines():
+        content, _, comment = line.partition("#")
+        if note := re.search("indices are (zero|one)-based", comment):  # as scikit-learn writes
+            return int(note[1] == "one")
+        if re.search(r"(?<!\S)0:", content):
+            return 0
+        has_last |= re.search(rf"(?<!\S){num_words}:", content) is not None
+    if num_words and not has_last:
+        cause = "cannot tell whether its words are numbered from 0 or from 1"
+        raise source.error(f"{cause}; give first_word (--first-word)")
+    return 1
 
 
-class _Pairs:
-    def __init__(self, source: Source, lines: Iterable[Line], form: str) -> None:
-        self.source, self.lines, self.offsets = source, array("q"), array("q", [0])
-        self.words, self.counts = array("q"), array("d")
-        for number, pairs in lines:
-            try:
-                for pair in pairs:
-                    word, _, count = pair.partition(":")
-                    self.words.append(int(word))
-                    self.counts.append(float(count))
-            except OverflowError, ValueError:
-                raise source.error(f"expected {form}, not {pair[:40]!r}", number) from None
-            self.lines.append(number)
-            self.offsets.append(len(self.words))
-        self.last_word = int(np.max(self.words, initial=-1))
-
-    def matrix(self, first_word: int, listed: Words, options: FileOptions) -> sp.csr_array:
-        words, counts = np.asarray(self.words) - first_word, np.asarray(self.counts)
-        num_words = len(listed) if listed else max(self.last_word + 1 - first_word, 0)
-        if (outside := (words < 0) | (words >= num_words)).any():
-            entry, name = (
-                outside.argmax(),
-                f" ({word_list_of(self.source, options)})" * bool(listed),
-            )
-            cause = f"word {self.words[entry]} is outside a vocabulary of {num_words:,}{name}"
-            raise self.source.error(cause, self._line_of(entry))
-        if (bad := ~((counts >= 0) & (counts < np.inf))).any():
-            cause = f"the count {counts[bad.argmax()]:g} is negative or not finite"
-            raise self.source.error(cause, self._line_of(bad.argmax()))
-        require_table_fits(len(self.lines), num_words, self.source)
-        return sp.csr_array((counts, words, self.offsets), (len(self.lines), num_words))
-
-    def _line_of(self, entry: np.integer) -> int:
-        return self.lines[np.searchsorted(self.offsets, entry, side="right") - 1]
+def _bag(source: Source, number: int, pairs: list[str], first_word: int, num_words: int) -> Bag:
+    bag = []
+    for pair in pairs:
+        name, _, value = pair.partition(":")
+        try:
+            word, count = int(name) - first_word, float(value)
+        except ValueError:
+            raise source.error(f"expected `word:count`, not {pair[:40]!r}", number) from None
+        if not 0 <= word < num_words:
+            raise source.error(f"word {name} is outside the vocabulary", number)
+        if not 0 <= count < math.inf:
+            raise source.error(f"the count {count:g} is negative or not finite", number)
+        bag.append((word, count))
+    return bag

@@ -3,119 +3,78 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from topicplate.files import Source
 
-type Fields = dict[str, list[str]]
+type Fields = dict[str, list[list[str]]]  # under each tag its items, and of each item its lines
 
-
-class Style(NamedTuple):
-    suffixes: str
-    opening: str  # the pattern of a file's first lines
-    line: str  # the pattern of a line with a tag and a value; others go on from the line above
-    first: str
-    last: str | None
-    columns: dict[str, str]  # each column's tags, of which the first present counts
-    lists: tuple[str, ...] = ()  # tags under which each further line is another item
-    closing: tuple[str, ...] = ()  # tags that a whole export has at its end
-
-
-STYLES = {
-    "ris": Style(
-        "",
-        r"(.*\n){0,9}?TY  ?- ?[A-Za-z]+ *\n",
-        r"([A-Z][A-Z0-9])  ?-(?: |$)(.*)",
-        "TY",
-        "ER",
-        {"id": "ID AN", "title": "TI T1", "abstract": "AB N2", "year": "PY Y1 DA"}
-        | {"authors": "AU A1", "journal": "JF T2 JO JA", "keywords": "KW", "doi": "DO"},
-        ("KW",),
-    ),
-    "wos": Style(
-        "ciw isi",
-        r"(FN .*\nVR .*\n)?PT [A-Z] *\n",
-        r"([A-Z][A-Z0-9])(?: |$)(.*)",
-        "PT",
-        "ER",
-        {"id": "UT", "title": "TI", "abstract": "AB", "year": "PY EA"}
-        | {"authors": "AU AF", "journal": "SO", "keywords": "DE ID", "doi": "DI"},
-        ("AU", "AF"),
-        ("EF",),
-    ),
-    "medline": Style(
-        "nbib",
-        r"\s*PMID- ?\d+ *\n",
-        r"(?=[A-Z ]{4}-)([A-Z]+) *- ?(.*)",
-        "PMID",
-        None,
-        {"id": "PMID", "title": "TI BTI", "abstract": "AB OAB", "year": "DP"}
-        | {"authors": "AU FAU CN", "journal": "JT TA", "keywords": "OT MH", "doi": "AID LID"},
-        closing=("SO", "BTI"),
-    ),
-    "smart": Style(
-        "",
-        r"\.I +\d+\s*\n\.[A-Z]\s",
-        r"\.(I(?=[ \t]+\S+$)|[A-Z]$)(.*)",
-        "I",
-        None,
-        {"id": "I", "title": "T", "abstract": "W", "authors": "A", "source": "B", "keywords": "K"},
-    ),
+OPENINGS = {  # how a file begins
+    "ris": r"(.*\n){0,9}?TY  ?- ?[A-Za-z]+\s*\n",
+    "wos": r"(FN .*\nVR .*\n)?\s*PT [A-Z]\s*\n",
+    "medline": r"\s*PMID- ?\d+\s*\n",
+    "smart": r"\.I +\d+\s*\n\.[A-Z]\s",
 }
+SYNTAX = {  # the first tag of a record, and a line with a tag; others go on from the line above
+    "ris": ("TY", re.compile(r"([A-Z][A-Z0-9])  ?-(?: |$)(.*)")),
+    "wos": ("PT", re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)")),
+    "medline": ("PMID", re.compile(r"(?=[A-Z ]{4}-)([A-Z]+) *-(.*)")),
+    "smart": ("I", re.compile(r"\.(I(?=[ \t]+\S+$)|[A-Z]$)(.*)")),
+}
+TAGS = {  # of several tags, the first that is present counts
+    "id": {"ris": "ID AN", "wos": "UT", "medline": "PMID", "smart": "I"},
+    "title": {"ris": "TI T1", "wos": "TI", "medline": "TI BTI", "smart": "T"},
+    "abstract": {"ris": "AB N2", "wos": "AB", "medline": "AB OAB", "smart": "W"},
+    "year": {"ris": "PY Y1 DA", "wos": "PY EA", "medline": "DP"},
+    "authors": {"ris": "AU A1", "wos": "AU AF", "medline": "AU FAU CN", "smart": "A"},
+    "journal": {"ris": "JF T2 JO JA", "wos": "SO", "medline": "JT TA"},
+    "source": {"smart": "B"},
+    "keywords": {"ris": "KW", "wos": "DE ID", "medline": "MH OT", "smart": "K"},
+    "doi": {"ris": "DO", "wos": "DI", "medline": "AID LID"},
+}
+ITEM_ON_EACH_LINE = {("ris", "keywords"), ("wos", "authors")}
 WITHIN = {"year": r"\d{4}", "doi": r"10\.\d+/[^\s;]+"}  # the part of a field that is wanted
 
 
 def tagged_rows(source: Source, format: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Each record's line and row. Its text is its title and its abstract."""
-    for number, fields in _records(source, format):
-        row = {}
-        for name, tags in STYLES[format].columns.items():
-            values = next(filter(any, (fields[tag] for tag in tags.split())), [])
-            row[name] = ("; " if name in ("authors", "keywords") else " ").join(
-                filter(None, values)
-            )
-            if name in WITHIN:
-                row[name] = found[0] if (found := re.search(WITHIN[name], row[name])) else ""
-        title = row.pop("title") if format == "smart" else row["title"]
-        yield number, row | {"text": f"{title}\n{row.pop('abstract')}".strip()}
+    records = _records(source, format)
+    _, preamble = next(records)
+    if "ER" in preamble or (preamble and format == "smart"):
+        raise source.error(f"expected {format.upper()}'s first tag, {SYNTAX[format][0]}", 1)
+    previous = last = preamble
+    for number, fields in records:
+        if format in ("ris", "wos") and len(fields.get("ER", ())) != 1:
+            raise source.error("the record needs one ER at its end; it may be truncated", number)
+        row = {name: _value(fields, format, name) for name in TAGS if format in TAGS[name]}
+        text = f"{row['title']}\n{row.pop('abstract')}".strip()
+        yield number, row | {"text": text}
+        previous, last = last, fields
+    if format == "wos" and "FN" in preamble and "EF" not in last:
+        raise source.error("the export does not end with EF; it may be truncated")
+    if format == "medline" and "SO" in previous and not last.keys() & {"SO", "BTI"}:
+        raise source.error("the last article does not end with SO; it may be truncated", number)
 
 
 def _records(source: Source, format: str) -> Iterator[tuple[int, Fields]]:
-    style, glue = STYLES[format], "\n" if format == "smart" else " "
-    pattern, start, tag, is_cut = re.compile(style.line), 0, "", False
-    lines: dict[str, list[list[str]]] = defaultdict(list)
-
-    def record() -> tuple[int, Fields]:
-        items = {tag: [glue.join(item).strip() for item in lines[tag]] for tag in lines}
-        return start, defaultdict(list, items)
-
+    """What comes before the first record, and then each record."""
+    first, pattern = SYNTAX[format]
+    fields: Fields = defaultdict(list)
+    start, item = 0, None
     for number, line in source.filled_lines():
         match = pattern.match(line.removeprefix("\ufeff").rstrip())  # exports joined end to end
-        tag = match[1] if match else tag
-        if match and tag == style.first:
-            if start and style.last:
-                break
-            if start:
-                yield record()
-            is_cut |= format == "medline" and "SO" in lines  # until this record has its own
-            start, lines = number, defaultdict(list)
-        is_cut &= tag not in style.closing
-        if not start:
-            if format == "smart" or (match and tag == style.last):
-                raise source.error(
-                    f"expected a {format} record, which starts with {style.first}", number
-                )
-            is_cut |= format == "wos" and tag == "FN"
-        elif tag == style.last:
-            yield record()
-            start = 0
-        elif match or tag in style.lists:
-            lines[tag].append([match[2] if match else line])
-        else:
-            lines[tag][-1].append(line.strip())
-    if start and style.last:
-        raise source.error(f"the record has no {style.last}; the file may be truncated", start)
-    if is_cut:
-        raise source.error(f"{style.closing[0]} is missing at the end; the file may be truncated")
-    if start:
-        yield record()
+        if match and match[1] == first:
+            yield start, fields
+            start, fields = number, defaultdict(list)
+        if match or item is None:
+            fields[match[1] if match else ""].append(item := [])
+        item.append((match[2] if match else line).strip())
+    yield start, fields
+
+
+def _value(fields: Fields, format: str, name: str) -> str:
+    glue = "; " if (format, name) in ITEM_ON_EACH_LINE else "\n" if format == "smart" else " "
+    for tag in TAGS[name][format].split():
+        items = filter(None, (glue.join(filter(None, lines)) for lines in fields.get(tag, ())))
+        if text := ("; " if name in ("authors", "keywords") else " ").join(items):
+            return found[0] if (found := re.search(WITHIN.get(name, "(?s).*"), text)) else ""
+    return ""

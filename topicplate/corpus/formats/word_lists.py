@@ -7,6 +7,8 @@ from topicplate.corpus.formats.parts import FileOptions
 from topicplate.errors import InputError
 from topicplate.files import COMPRESSORS, PathLike, Source, open_source, uncompressed_name
 
+type Names = tuple[str, ...]
+
 SHARED_LIST = "vocab.txt"  # which may have been written for another file
 CELL_MATRIX = re.compile(r"(.*)matrix\.mtx")
 
@@ -32,18 +34,28 @@ def lists_of_cells(path: Path) -> list[Path | None]:
     return [beside("features", "genes"), beside("barcodes")]
 
 
-def word_list_of(source: Source, options: FileOptions) -> PathLike | None:
-    return options.vocabulary or next(filter(Path.is_file, word_list_paths(source.path)), None)
-
-
-def words_for(source: Source, options: FileOptions, size: int | None) -> tuple[str, ...] | None:
-    path = word_list_of(source, options)
+def words_for(source: Source, options: FileOptions, size: int | None = None) -> Names | None:
+    path = options.vocabulary or _found_list(source)
     return read_list(source, path, options, size) if path else None
+
+
+def _found_list(source: Source) -> Path | None:
+    return next(filter(Path.is_file, word_list_paths(source.path)), None)
+
+
+def require_own_list(source: Source, options: FileOptions, words: Names | None, used: int) -> None:
+    """In a file that declares no number of words, only the last word can vouch for a list."""
+    path = source.path.with_name(SHARED_LIST)
+    if words and used < len(words) and not options.vocabulary and _found_list(source) == path:
+        raise source.error(
+            f"its words stop at {used:,}, and {path} lists {len(words):,}; if that list "
+            "belongs to it, give it as vocabulary (--vocabulary)"
+        )
 
 
 def read_list(
     source: Source, path: PathLike, options: FileOptions, size: int | None, kind: str = "words"
-) -> tuple[str, ...]:
+) -> Names:
     """A distinct name on each line, for each of the `size` that `source` has if it says so."""
     with open_source(path, options.encoding) as listing:
         lines = listing.text().rstrip().split("\n")

@@ -9,15 +9,8 @@ lazy import openpyxl
 lazy from openpyxl.utils.escape import unescape
 
 from topicplate.corpus.columns import fold, listed
-from topicplate.corpus.formats.grid import (
-    SAMPLE_ROWS,
-    Grid,
-    Row,
-    find_header,
-    padded,
-    split_header,
-    width,
-)
+from topicplate.corpus.formats import grid
+from topicplate.corpus.formats.grid import SAMPLE_ROWS, Grid, Row, width
 from topicplate.corpus.formats.parts import FileOptions
 from topicplate.errors import InputError
 from topicplate.files import Source, require_modest_expansion
@@ -31,7 +24,7 @@ def read_workbook(source: Source, options: FileOptions, known_names: Sequence[st
         headers = {}
         for page in _candidates(source, book.worksheets, options.sheet):
             sample = [cells for _, cells in islice(_rows(source, page, set()), SAMPLE_ROWS)]
-            if header := find_header(sample, known_names, options.header):
+            if header := grid.find_header(sample, known_names, options.header):
                 headers[page.title] = header
         titles = [title for title, header in headers.items() if header.is_named] or list(headers)
         if not titles:
@@ -45,8 +38,8 @@ def read_workbook(source: Source, options: FileOptions, known_names: Sequence[st
         rows = [row for row in table if row[1]]
         if unset:  # openpyxl shows values or formulas, not both
             _refuse_formulas(source, openpyxl.load_workbook(file, read_only=True)[titles[0]], unset)
-    rows[0] = rows[0][0], padded(rows[0][1], max(len(cells) for _, cells in rows))
-    return Grid(*split_header(iter(rows), options.header))
+    rows[0] = rows[0][0], grid.padded(rows[0][1], max(len(cells) for _, cells in rows))
+    return Grid(*grid.split_header(iter(rows), options.header))
 
 
 def _candidates(source: Source, pages: list[Any], sheet: str | None) -> list[Any]:
