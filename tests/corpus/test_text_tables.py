@@ -85,7 +85,19 @@ def test_columns_go_by_number_in_a_table_with_no_header(tmp_path, name, text_col
     corpus = tp.read_corpus(path, **options)
     assert (corpus.texts, corpus.ids) == (TEXTS, ("7", "8", "9"))
     assert corpus.metadata.to_dict("list") == {"2": ["", "x", "y"]}
-    assert tp.Store.build(path, tmp_path / "store", **options).digest() == corpus.digest()
+    with pytest.warns(tp.TopicplateWarning, match="keeps no metadata"):
+        assert tp.Store.build(path, tmp_path / "store", **options).digest() == corpus.digest()
+
+
+@pytest.mark.parametrize("top", ["sep=;\n", "# Exported today\n", "Survey;\n;\n"])
+def test_notes_above_a_table_with_no_header_are_skipped(read, top):
+    content = top + "".join(f"{i};{text}\n" for i, text in enumerate(TEXTS))
+    assert read("a.csv", content, header=False).texts == TEXTS
+
+
+def test_a_lone_cell_on_top_does_not_make_one_column_of_a_table(read):
+    with pytest.raises(tp.InputError, match="line 2: 2 cells"):
+        read("a.tsv", "Survey\n" + "".join(f"7\t{text}\n" for text in TEXTS), header=False)
 
 
 def test_one_column_with_no_header_keeps_its_commas(read):

@@ -127,4 +127,6 @@ def _labels(column: pd.Series, has_codes: bool) -> pd.Series:
 
     if column.dtype not in (object, "str"):
         return column
-    return pd.Series(map(label, column), column.index, object).infer_objects()
+    labels = pd.Series(map(label, column), column.index, object)
+    is_rounded = pd.api.types.infer_dtype(labels) == "integer" and labels.hasnans  # as floats
+    return labels if is_rounded else labels.infer_objects()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from operator import itemgetter
-from statistics import mean
+from statistics import mean, mode
 from typing import Any, NamedTuple
 
 from topicplate.corpus.columns import fold, is_prose
@@ -66,7 +66,7 @@ def _rows(
                 bare = quoted.sub(r"\1", "".join(record)).removesuffix("\n").split(delimiter)
                 pairs = zip(cells, bare + [""] * len(cells), strict=False)
                 cells = [bare_na if cell == as_bare == "NA" else cell for cell, as_bare in pairs]
-            yield line, cells
+            yield line, [] if line == 1 and re.fullmatch("sep=.\n", record[0]) else cells  # Excel's
             line += len(record)
             record.clear()
     except csv.Error as error:
@@ -94,7 +94,7 @@ def _tried(
     is_sound = all(are_quoted) or bool(options.layout) or (delimiter == "\t" and are_columns)
     has_header = options.header is not False
     has_row_names = has_header and is_sound and _starts_with_row_names(names, filled, known_names)
-    columns = len(names) + has_row_names
+    columns = len(names) + has_row_names if has_header else mode(map(len, [*filled, names]))
     fitting = [len(cells) == columns for cells in filled]
     # A few ragged rows are faults to report, not a sign that the file has one column.
     is_on_top = header.is_named or (header.row == 0 and has_header)

@@ -69,8 +69,10 @@ def find_header(
     full = next(row for row, size in enumerate(widths) if size >= usual)
     # Notes about an export end with a blank row, and a title is a lone cell.
     start = max((row + 1 for row in range(full) if not filled[row]), default=0)
-    if has_header is False:
-        return Header(start, False)
+    if has_header is False:  # a row of data may have one cell too, so only comments are skipped
+        return Header(
+            next((i for i in range(start, full) if str(sample[i][0])[:1] != "#"), full), False
+        )
     row = next(row for row in range(start, full + 1) if widths[row] >= min(usual, 2))
     below = sample[row + 1] if row + 1 < len(sample) else []
     names_groups = 2 * filled[row] <= len(below) and all(map(_could_be_name, below))

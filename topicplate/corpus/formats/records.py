@@ -15,9 +15,9 @@ OPENINGS = {  # how a file begins
     "smart": r"\.I +\d+\s*\n\.[A-Z]\s",
 }
 SYNTAX = {  # the first tag of a record, and a line with a tag; others go on from the line above
-    "ris": ("TY", re.compile(r"([A-Z][A-Z0-9])  ?-(?: |$)(.*)")),
+    "ris": ("TY", re.compile(r"([A-Z][A-Z0-9])\s\s?[-–](?:\s|$)(.*)")),
     "wos": ("PT", re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)")),
-    "medline": ("PMID", re.compile(r"(?=[A-Z ]{4}-)([A-Z]+) *-(.*)")),
+    "medline": ("PMID", re.compile(r"(?=.{4}[-–])([A-Z]+)\s*[-–](.*)")),
     "smart": ("I", re.compile(r"\.(I(?=[ \t]+\S+$)|[A-Z]$)(.*)")),
 }
 TAGS = {  # of several tags, the first that is present counts
