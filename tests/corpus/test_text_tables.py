@@ -97,7 +97,7 @@ def test_notes_above_a_table_with_no_header_are_skipped(read, top):
 
 def test_a_lone_cell_on_top_does_not_make_one_column_of_a_table(read):
     with pytest.raises(tp.InputError, match="line 2: 2 cells"):
-        read("a.tsv", "Survey\n" + "".join(f"7\t{text}\n" for text in TEXTS), header=False)
+        read("a.tsv", "Survey\n" + "".join(f"7\t{text}\n" for text in TEXTS * 2), header=False)
 
 
 def test_one_column_with_no_header_keeps_its_commas(read):

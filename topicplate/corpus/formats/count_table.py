@@ -109,8 +109,8 @@ def _require_names(
     if not names or not all(names):
         raise source.error("expected columns of counts, each with a name, beside the rows' names")
     values = _as_numbers(pd.Series(names, dtype=object))
-    # Numbers are names if they ascend, or are as large as years, or follow a title such as "id".
-    are_names = (len(names) > 2 and (values.diff()[1:] > 0).all()) or values.min() > 999
+    # Numbers are names if many ascend, or are as large as years, or follow a title such as "id".
+    are_names = (len(names) > 5 and (values.diff()[1:] > 0).all()) or values.min() > 999
     is_titled = any(TITLE.fullmatch(fold(title)) for title in titles)
     if options.header is None and values.notna().all() and not (are_names or is_titled):
         raise source.error(f"the first row looks like counts, not a header; {NO_HEADER}")

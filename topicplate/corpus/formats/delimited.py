@@ -85,20 +85,20 @@ def _tried(
     if header is None:
         return _Dialect((), delimiter)
     (_, names), *body = rows[header.row :]
-    filled = [cells for _, cells in body if width(cells)]
+    has_header = options.header is not False
+    filled = [cells for _, cells in rows[header.row + has_header :] if width(cells)]
     openings = [line[0] for line in islice(source.lines(), rows[-1][0])]
     are_quoted = [openings[line - 1] == '"' for line, cells in rows[header.row :] if cells]
     # A stray delimiter in every row looks like row names. But a writer that quotes those would
     # have quoted it too, and counts hold none. Tabs are rare in a cell that is not a whole line.
     are_columns = len(names) > 1 or all(cells[0].isdecimal() for cells in filled)
     is_sound = all(are_quoted) or bool(options.layout) or (delimiter == "\t" and are_columns)
-    has_header = options.header is not False
     has_row_names = has_header and is_sound and _starts_with_row_names(names, filled, known_names)
-    columns = len(names) + has_row_names if has_header else mode(map(len, [*filled, names]))
+    columns = len(names) + has_row_names if has_header else mode(map(len, filled))
     fitting = [len(cells) == columns for cells in filled]
     # A few ragged rows are faults to report, not a sign that the file has one column.
     is_on_top = header.is_named or (header.row == 0 and has_header)
-    splits = columns > 1 and (is_on_top or mean([1, *fitting]) > 2 / 3)
+    splits = columns > 1 and (is_on_top or mean([1] * has_header + fitting) > 2 / 3)
     score = header.is_named, splits, all(fitting), len(body), columns
     return _Dialect(score, delimiter, header.row, has_header and are_quoted[0], has_row_names)
 
