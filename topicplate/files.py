@@ -44,7 +44,7 @@ SAMPLE_SIZE = 1 << 20
 MAX_EXPANSION = 200  # text packs about 3 to 1, and counts about 5 to 1
 MAX_SPARSE_EXPANSION = 20_000
 HARMLESS_SIZE = 32_000_000
-MIN_CONFIDENCE = 0.1  # chardet gives a page of text 0.2 or more
+MIN_CONFIDENCE = 0.1  # a page of text gets about 0.2 or more from chardet
 ENCODING_ADVICE = "mend the file, or name its encoding (--encoding)"
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
