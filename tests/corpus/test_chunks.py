@@ -73,6 +73,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
         tracemalloc.stop()
         return most
 
+    peak(10)  # what libraries load on first use does not count
     assert peak(2000) < 2 * peak(200) + 1e6 * (name == "a.parquet")  # its buffer fills up
 
 
