@@ -56,9 +56,9 @@ def test_stop_words_by_language_list_or_none():
     assert kept(None) == ("haus", "the", "und")
 
 
-def test_default_limits_drop_rare_and_ubiquitous_words_only_in_a_larger_corpus():
+def test_default_limits_drop_rare_words_only_in_a_larger_corpus():
     texts = [f"header rare{i} kind{i % 4}" for i in range(100)]
-    assert tp.Corpus.from_texts(texts).vocabulary == ("kind0", "kind1", "kind2", "kind3")
+    assert tp.Corpus.from_texts(texts).vocabulary == ("header", "kind0", "kind1", "kind2", "kind3")
     assert {"header", "rare0"} < set(tp.Corpus.from_texts(texts[:10]).vocabulary)
     assert tp.Corpus.from_texts(texts[:10], max_words=1).vocabulary == ("header",)
 

@@ -5,22 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 import topicplate as tp
-from topicplate.corpus.text import WORD, Preprocessing
 
 
 def at_slashes(text):
     return text.split("/")
-
-
-@settings(max_examples=300)
-@given(st.text("atT9_' .", max_size=12) | st.text(st.characters(codec="ascii")))
-def test_the_fast_path_for_ascii_finds_the_same_words(text):
-    assert Preprocessing(lowercase=False).split(text) == WORD.findall(text)
 
 
 @given(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import topicplate as tp
-from tests.fixtures.saved_models import answers, folder, load, store_answers
+from tests.fixtures.saved_models import AWKWARD_TEXTS, answers, folder, load, store_answers
 from topicplate.results.settings import BUILT_IN
 from topicplate.results.storage import FORMAT_VERSION, HEADER
 
@@ -54,3 +54,21 @@ def test_a_saved_model_gives_its_old_answers(path):
 def test_a_store_gives_its_old_answers(version):
     expected = json.loads((folder(version) / "store.json").read_text())
     assert store_answers(tp.Store(folder(version) / "store")) == expected
+
+
+def test_an_old_model_knows_its_corpus_though_that_is_now_cut_otherwise():
+    fit = tp.load(folder(1) / "words.tp")
+    corpus = tp.Corpus.from_texts(AWKWARD_TEXTS)
+    assert corpus.digest() != fit.corpus_digest
+    assert fit.known_words(corpus).digest() == fit.corpus_digest
+    assert tp.search(fit, corpus, ["snake"], term_weight=0).argmax() == 2
+
+
+def test_the_old_rules_for_words_go_with_whatever_is_made_from_old_files(tmp_path):
+    fit = tp.load(folder(1) / "words.tp")
+    tp.update(fit, AWKWARD_TEXTS, progress=False).save(tmp_path / "updated.tp")
+    store = tp.Store.build(folder(1) / "store", tmp_path / "store")
+    for model in tp.load(tmp_path / "updated.tp"), tp.lsa(store[:], 2):
+        assert model.read(["snake_case"]).vocabulary == ("case", "snake")
+    with pytest.raises(tp.InputError, match="not read with the same options"):
+        tp.Store.build([store[:], tp.Corpus.from_texts(AWKWARD_TEXTS)], tmp_path / "mixed")

@@ -1,5 +1,6 @@
 """`topicplate select`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,9 @@ def select(
         require_choice("--model", name, ("lda", "plsa", "mixture"))
     models = [build_model(name, topics=int(size)) for name in names for size in sizes]
     inference = build_method(method, models[0])
-    result = tp.select(models, read_documents(file, reading), inference, seed=seed)
+    corpus = read_documents(file, reading)
+    print(corpus, file=sys.stderr)
+    result = tp.select(models, corpus, inference, seed=seed)
     if json:
         print_json({"choice": result.choice, "models": records(result.table)})
     else:

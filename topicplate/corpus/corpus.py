@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,9 @@ from topicplate.corpus.counting import (
     number_words,
     numbered,
     positions,
-    rows_of,
-    within_limits,
 )
-from topicplate.corpus.text import Preprocessing, Tokenizer
+from topicplate.corpus.limits import Dropped, default_min_df, dropped, within_limits
+from topicplate.corpus.text import Preprocessing, Tokenizer, is_missing
 from topicplate.errors import InputError, require_number, require_seed
 
 
@@ -41,6 +41,9 @@ class Corpus:
     tokens: Tokens | None = None
     texts: tuple[str, ...] | None = None
     preprocessing: Preprocessing | None = None
+    # Each word's number in the bags or the table given, if not its place; -1 if it came with none.
+    word_numbers: np.ndarray | None = None
+    dropped: tuple[Dropped, ...] = ()
 
     @classmethod
     def from_texts(
@@ -58,13 +61,12 @@ class Corpus:
         max_df: float | None = None,
         max_words: int | None = None,
     ) -> Corpus:
-        """Split raw texts into words, and drop stop words and very rare or common ones.
+        """Split raw texts into words, and drop stop words, rare words and boilerplate.
 
-        `stop_words` is a language, a list of words or None. `ngrams=2` counts pairs of words too.
-        `tokenizer` is your own function from a text to its words. `min_length` is 2 characters,
-        or 1 with a tokenizer. The limits are those of `filter`. Unless set, they are 5 documents
-        and half of them from 1,000 documents up; 2 and half from 100 up; and off below that,
-        where frequencies say too little.
+        `stop_words` is a language, a list of words and languages' names, or None. `ngrams=2`
+        counts pairs of words too. `tokenizer` is your own function from a text to its words.
+        Without one, single letters are dropped unless you set `min_length`. The limits are those
+        of `filter`. Unless set, `min_df` is 5 from 1,000 documents up and 2 from 100 up.
         """
         preprocessing = Preprocessing.choose(stop_words, lowercase, min_length, ngrams, tokenizer)
         corpus = cls._from_texts(texts, preprocessing, ids, metadata)
@@ -115,10 +117,10 @@ class Corpus:
         metadata: Any = None,
         **limits: Any,
     ) -> Corpus:
-        """Count lists of words as they are. `limits`, if any, go to `filter`."""
+        """Count lists of words as they are, without None, NaN or "". `limits` go to `filter`."""
         tokens, words = number_words(_token_lists(documents))
-        names = [str(word) for word in words]
-        corpus = cls._from_numbers(tokens, names, sorted(set(names)), ids, metadata)
+        names = ["" if is_missing(word) else str(word) for word in words]
+        corpus = cls._from_numbers(tokens, names, sorted(set(names) - {""}), ids, metadata)
         return corpus.filter(**limits) if limits else corpus
 
     @classmethod
@@ -150,11 +152,15 @@ class Corpus:
     def _from_texts(
         cls, texts: Iterable[str], preprocessing: Preprocessing, ids: Any, metadata: Any
     ) -> Corpus:
-        texts = _checked_texts(texts)
+        texts = checked_texts(texts)
         tokens, words = number_words(map(preprocessing.split, texts))
-        vocabulary = sorted(filter(preprocessing.keeps, words))
-        corpus = cls._from_numbers(tokens, words, vocabulary, ids, metadata)
-        return replace(corpus, texts=texts, preprocessing=preprocessing)
+        is_kept = np.fromiter(map(preprocessing.keeps, words), bool)
+        is_stopped = ~is_kept
+        is_stopped[~is_kept] = list(map(preprocessing.is_stop_word, compress(words, ~is_kept)))
+        kinds = {"stop words": is_stopped, "numbers and short words": ~is_kept & ~is_stopped}
+        lost = dropped(kinds, words, np.bincount(tokens.words, minlength=len(words)))
+        corpus = cls._from_numbers(tokens, words, sorted(compress(words, is_kept)), ids, metadata)
+        return replace(corpus, texts=texts, preprocessing=preprocessing, dropped=lost)
 
     @classmethod
     def _from_numbers(
@@ -162,15 +168,15 @@ class Corpus:
     ) -> Corpus:
         tokens = tokens.renumber(positions(words, vocabulary))
         ids, metadata = _checked_documents(len(tokens.offsets) - 1, ids, metadata)
-        return cls(tokens.count(len(vocabulary)), tuple(vocabulary), ids, metadata, tokens)
+        counts, numbers = tokens.count(len(vocabulary)), np.full(len(vocabulary), -1)
+        return cls(counts, tuple(vocabulary), ids, metadata, tokens, word_numbers=numbers)
 
     def _within_text_limits(
         self, min_df: float | None, max_df: float | None, max_words: int | None
     ) -> Corpus:
-        default_min, default_max = default_limits(len(self))
         return self.filter(
-            min_df=default_min if min_df is None else min_df,
-            max_df=default_max if max_df is None else max_df,
+            min_df=default_min_df(len(self)) if min_df is None else min_df,
+            max_df=max_df,
             max_words=max_words,
         )
 
@@ -184,6 +190,9 @@ class Corpus:
             f"{self.counts.sum():,.0f} tokens{f', {empty:,} empty documents' if empty else ''})"
         )
 
+    def __str__(self) -> str:
+        return "\n  ".join([repr(self), *map(str, self.dropped)])
+
     def __getitem__(self, documents: Any) -> Corpus:
         """Select documents by a slice, a mask or their positions. The vocabulary stays."""
         rows = np.atleast_1d(np.arange(len(self))[documents])
@@ -194,6 +203,7 @@ class Corpus:
             metadata=self.metadata.iloc[rows].reset_index(drop=True),
             tokens=self.tokens and self.tokens.select(rows),
             texts=self.texts and tuple(self.texts[row] for row in rows),
+            dropped=(),
         )
 
     @property
@@ -221,28 +231,43 @@ class Corpus:
         return self[~is_test], self[is_test]
 
     def filter(
-        self, *, min_df: float = 0, max_df: float = 1.0, max_words: int | None = None
+        self, *, min_df: float = 0, max_df: float | None = 1.0, max_words: int | None = None
     ) -> Corpus:
         """Keep the words found in `min_df` to `max_df` documents, then the most frequent.
 
-        An int is a number of documents, and a float is a share of them.
+        An int is a number of documents, and a float is a share of them. `max_df=None` drops only
+        boilerplate: words that come about once in nearly every document.
         """
         frequency = np.bincount(self.counts.indices, minlength=len(self.vocabulary))
-        keep = within_limits(frequency, self.counts.sum(0), len(self), min_df, max_df, max_words)
-        return self.with_vocabulary([self.vocabulary[word] for word in np.flatnonzero(keep)])
+        keep, lost = within_limits(
+            self.vocabulary, frequency, self.counts.sum(0), len(self), min_df, max_df, max_words
+        )
+        new_index = np.where(keep, np.cumsum(keep) - 1, -1)
+        kept = self._renumbered(new_index, tuple(compress(self.vocabulary, keep)))
+        numbers = np.flatnonzero(keep) if self.word_numbers is None else self.word_numbers[keep]
+        return replace(kept, word_numbers=numbers, dropped=self.dropped + lost)
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
         """Match words by name to another vocabulary. Those that it lacks are dropped."""
         vocabulary = _checked_vocabulary(vocabulary, len(vocabulary))
         if vocabulary == self.vocabulary:
             return self
-        new_index = positions(self.vocabulary, vocabulary)
-        columns = new_index[self.counts.indices]
-        known = columns >= 0
-        cells = rows_of(self.counts)[known], columns[known]
-        counts = sp.csr_array((self.counts.data[known], cells), (len(self), len(vocabulary)))
-        tokens = self.tokens and self.tokens.renumber(new_index)
-        return replace(self, counts=counts, vocabulary=vocabulary, tokens=tokens)
+        return self._renumbered(positions(self.vocabulary, vocabulary), vocabulary)
+
+    def _renumbered(self, new_index: np.ndarray, vocabulary: tuple[str, ...]) -> Corpus:
+        """Give word w the number `new_index[w]`, and drop it where that is negative."""
+        columns = new_index.astype(np.int32)[self.counts.indices]
+        known = np.flatnonzero(columns >= 0)
+        cells = self.counts.data[known], columns[known], np.searchsorted(known, self.counts.indptr)
+        counts = sp.csr_array(cells, (len(self), len(vocabulary)))
+        counts.sort_indices()
+        tokens, numbers = (
+            self.tokens and self.tokens.renumber(new_index),
+            np.full(len(vocabulary), -1),
+        )
+        return replace(
+            self, counts=counts, vocabulary=vocabulary, tokens=tokens, word_numbers=numbers
+        )
 
     def require_words(self) -> None:
         if self.counts.nnz == 0:
@@ -263,14 +288,7 @@ class Corpus:
             )
 
 
-def default_limits(num_documents: int) -> tuple[int, float]:
-    """`min_df` and `max_df` for raw texts."""
-    if num_documents < 100:
-        return 1, 1.0
-    return 5 if num_documents >= 1000 else 2, 0.5
-
-
-def _checked_texts(texts: Iterable[str]) -> tuple[str, ...]:
+def checked_texts(texts: Iterable[str]) -> tuple[str, ...]:
     if isinstance(texts, str | Mapping | pd.DataFrame):
         raise InputError(f"expected a list of texts, not one {type(texts).__name__}")
     checked = []

@@ -4,14 +4,13 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from topicplate.errors import InputError, require_integer, require_memory, require_number
+from topicplate.errors import InputError, require_memory
 
 LIMITS = ("min_df", "max_df", "max_words")
 
@@ -47,7 +46,7 @@ def number_words(documents: Iterable[Iterable[str]]) -> tuple[Tokens, list[str]]
     index: dict[str, int] = defaultdict(count().__next__)
     words, offsets = array("i"), [0]
     for document in documents:
-        words.extend(map(index.__getitem__, document))
+        words.frombytes(np.fromiter(map(index.__getitem__, document), np.int32).tobytes())
         offsets.append(len(words))
     return Tokens(np.asarray(words, np.int32), np.array(offsets)), list(index)
 
@@ -61,33 +60,6 @@ def positions(words: Iterable[str], vocabulary: Sequence[str]) -> np.ndarray:
 def numbered(size: int) -> tuple[str, ...]:
     """The names of words or documents that were given none."""
     return tuple(map(str, range(size)))
-
-
-def within_limits(
-    frequency: np.ndarray,
-    totals: np.ndarray,
-    num_documents: int,
-    min_df: float,
-    max_df: float,
-    max_words: int | None = None,
-) -> np.ndarray:
-    """Mark the words to keep, given the documents that each is in and its tokens in all.
-
-    A limit is a number of documents if an int, else a share.
-    """
-
-    def documents(name: str, limit: float) -> float:
-        if isinstance(limit, Integral):
-            require_integer(name, limit, 0)
-            return limit
-        require_number(f"{name}, as a share of the documents,", limit, 0, 1)
-        return round(limit * num_documents, 6)
-
-    keep = (frequency >= documents("min_df", min_df)) & (frequency <= documents("max_df", max_df))
-    if max_words is not None:
-        require_integer("max_words", max_words, 1)
-        keep[np.argsort(-totals * keep, kind="stable")[max_words:]] = False
-    return keep
 
 
 def checked_matrix(matrix: Any, *, signed: bool = False) -> sp.csr_array:

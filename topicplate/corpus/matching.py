@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -9,10 +10,13 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.corpus import Corpus, checked_texts
 from topicplate.corpus.counting import numbered
-from topicplate.corpus.text import Preprocessing
+from topicplate.corpus.lookup import Lookup
+from topicplate.corpus.text import Preprocessing, is_missing
 from topicplate.errors import InputError
+
+_lookup = lru_cache(maxsize=1)(Lookup)  # one job may read its texts several times
 
 
 def as_corpus(documents: Any, *, signed: bool = False, **text_limits: Any) -> Corpus:
@@ -34,7 +38,7 @@ def as_corpus(documents: Any, *, signed: bool = False, **text_limits: Any) -> Co
     if _are_bags(documents):
         return Corpus.from_bags(documents)
     lists = (document for document in documents if isinstance(document, Iterable))
-    if any(not isinstance(word, str) for document in lists for word in document):
+    if not all(isinstance(word, str) or is_missing(word) for words in lists for word in words):
         raise InputError(
             "lists of numbers could be counts or tokens: use Corpus.from_counts or from_tokens"
         )
@@ -45,6 +49,7 @@ def read_like(
     documents: Any,
     vocabulary: tuple[str, ...],
     preprocessing: Preprocessing | None,
+    word_numbers: np.ndarray | None = None,
     *,
     signed: bool = False,
 ) -> Corpus:
@@ -53,21 +58,16 @@ def read_like(
     if isinstance(documents, Iterable) and not is_table:
         documents = [documents] if isinstance(documents, str) else list(documents)
         if _are_texts(documents):
-            preprocessing = _for_texts(vocabulary, preprocessing, None)
-            return Corpus._from_texts(documents, preprocessing, None, None)
+            return _read_texts(documents, vocabulary, preprocessing)
         if _are_bags(documents):
-            if preprocessing is not None:  # the model numbered its words in its own way
-                raise InputError(
-                    "bags of words need their words: use Corpus.from_bags(bags, words)"
-                )
-            return Corpus.from_bags(documents, vocabulary)
+            return _read_bags(documents, vocabulary, preprocessing, word_numbers)
     corpus = as_corpus(documents, signed=signed)
     is_read_alike = preprocessing is None or corpus.preprocessing in (None, preprocessing)
     if corpus.vocabulary == vocabulary and is_read_alike:
         return corpus
     if corpus.texts is not None:  # its own frequency limits may have dropped the model's words
-        preprocessing = _for_texts(vocabulary, preprocessing, corpus.preprocessing)
-        return Corpus._from_texts(corpus.texts, preprocessing, corpus.ids, corpus.metadata)
+        read = _read_texts(corpus.texts, vocabulary, preprocessing, corpus.preprocessing)
+        return replace(read, ids=corpus.ids, metadata=corpus.metadata)
     width = len(corpus.vocabulary)
     unnamed = corpus.tokens is None and corpus.vocabulary == numbered(width)
     if unnamed and (is_matrix(documents) or not all(map(str.isdigit, vocabulary))):
@@ -80,16 +80,38 @@ def read_like(
     return corpus
 
 
-def _for_texts(
-    vocabulary: tuple[str, ...], models: Preprocessing | None, documents: Preprocessing | None
-) -> Preprocessing:
+def _read_texts(
+    texts: Iterable[str],
+    vocabulary: tuple[str, ...],
+    models: Preprocessing | None,
+    documents: Preprocessing | None = None,
+) -> Corpus:
     if models is not None:
-        return models.with_tokenizer_of(documents)
+        return Corpus._from_texts(texts, models.with_tokenizer_of(documents), None, None)
     if all(map(str.isdigit, vocabulary)):
         raise InputError("the model was fitted to counts with no vocabulary: it reads no text")
-    # Fitted to tokens or counts: look the words up as they stand, in the vocabulary's case.
-    lowercase = all(word == word.lower() for word in vocabulary)
-    return replace(documents or Preprocessing(), stop_words=(), lowercase=lowercase, min_length=1)
+    if documents is not None and documents.tokenizer_name is not None:
+        lowercase = all(word == word.lower() for word in vocabulary)
+        own = replace(documents, stop_words=(), lowercase=lowercase, min_length=1)
+        return Corpus._from_texts(texts, own, None, None)
+    texts = checked_texts(texts)
+    return replace(Corpus.from_tokens(map(_lookup(vocabulary).split, texts)), texts=texts)
+
+
+def _read_bags(
+    bags: list[Any],
+    vocabulary: tuple[str, ...],
+    preprocessing: Preprocessing | None,
+    numbers: np.ndarray | None,
+) -> Corpus:
+    """Bags keep the numbers of the training bags, though the model may lack some of those words."""
+    if preprocessing is not None or (numbers is not None and (numbers < 0).any()):
+        raise InputError("bags of words need their words: use Corpus.from_bags(bags, words)")
+    if numbers is None:
+        return Corpus.from_bags(bags, vocabulary)
+    corpus, names = Corpus.from_bags(bags), dict(zip(numbers.tolist(), vocabulary, strict=True))
+    words = (names.get(number, f"<word {number}>") for number in range(len(corpus.vocabulary)))
+    return replace(corpus, vocabulary=tuple(words))
 
 
 def is_matrix(documents: Any) -> bool:

@@ -16,7 +16,8 @@ import scipy.sparse as sp
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import LIMITS
-from topicplate.corpus.store_files import DTYPES, HEADER, IDS, VERSION, read_rows, spans, write
+from topicplate.corpus.limits import Dropped
+from topicplate.corpus.store_files import DTYPES, HEADER, IDS, read_header, read_rows, spans, write
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_memory
 from topicplate.files import PathLike
@@ -31,14 +32,15 @@ class Store:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         try:
-            header = json.loads((self.folder / HEADER).read_text())
-            if header["version"] > VERSION:
-                raise InputError(f"the store {folder} has a newer format; upgrade topicplate")
+            header = read_header(self.folder)
             self.vocabulary: tuple[str, ...] = tuple(header["vocabulary"])
             self.num_tokens, self._digest = float(header["num_tokens"]), str(header["digest"])
             saved = header["preprocessing"] or {}
             fields: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
             self.preprocessing = Preprocessing(**fields) if fields else None
+            numbers = header["word_numbers"]
+            self.word_numbers = numbers and np.array(numbers, int).reshape(len(self.vocabulary))
+            self.dropped = tuple(Dropped(*kind) for kind in header["dropped"])
             self.indptr = np.fromfile(self.folder / "indptr", DTYPES["indptr"])
             self.num_cells = int(self.indptr[-1])
             sizes = {(self.folder / name).stat().st_size for name in ("indices", "data")}
@@ -86,6 +88,9 @@ class Store:
         sizes = f"{len(self):,} documents, {len(self.vocabulary):,} words"
         return f"Store({sizes}, {self.num_tokens:,.0f} tokens)"
 
+    def __str__(self) -> str:
+        return "\n  ".join([repr(self), *map(str, self.dropped)])
+
     def __getitem__(self, documents: slice) -> Corpus:
         if not isinstance(documents, slice) or documents.step not in (None, 1):
             raise InputError("a store is read by a slice, as store[:1000]")
@@ -105,7 +110,9 @@ class Store:
         corpus = Corpus.from_counts(
             self.counts(start, stop), self.vocabulary, ids=self._next_ids(id_lines, stop - start)
         )
-        return dataclasses.replace(corpus, preprocessing=self.preprocessing)
+        return dataclasses.replace(
+            corpus, preprocessing=self.preprocessing, word_numbers=self.word_numbers
+        )
 
     def shard(self, number: int, num_shards: int) -> Corpus:
         """One of several runs of documents that have about as many cells each."""

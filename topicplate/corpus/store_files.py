@@ -16,12 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from topicplate.corpus.corpus import Corpus, default_limits
-from topicplate.corpus.counting import rows_of, within_limits
+from topicplate.corpus.corpus import Corpus
+from topicplate.corpus.counting import rows_of
+from topicplate.corpus.limits import Dropped, default_min_df, within_limits
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, warn
 
-VERSION = 1
+VERSION = 2
 HEADER, IDS = "header.json", "ids.jsonl"
 DTYPES = {"indptr": "<i8", "indices": "<i4", "data": "<f4"}
 CHUNK_CELLS = 2_000_000
@@ -51,7 +52,7 @@ def write(
     `is_raw`: nobody has chosen their words yet, so texts get the default limits.
     """
     tally = _count_all(pieces, scratch, folder / IDS)
-    kept = _kept_words(tally, limits, is_raw)
+    kept, dropped = _kept_words(tally, limits, is_raw)
     row_sizes = []
     for span in spans(tally.indptr):
         rows = read_rows(scratch, tally.indptr, *span, len(tally.words))
@@ -64,8 +65,21 @@ def write(
         "digest": _digest(folder),
         "preprocessing": tally.preprocessing and dataclasses.asdict(tally.preprocessing),
         "vocabulary": tally.words[kept].tolist(),
+        "word_numbers": np.where(tally.is_numbered, kept, -1).tolist(),
+        "dropped": [*tally.dropped, *dropped],
     }
     (folder / HEADER).write_text(json.dumps(header))
+
+
+def read_header(folder: Path) -> dict[str, Any]:
+    """The header, brought up to the present version."""
+    header = json.loads((folder / HEADER).read_text())
+    if header["version"] > VERSION:
+        raise InputError(f"the store {folder} has a newer format; upgrade topicplate")
+    if header["version"] == 1:
+        preprocessing = header["preprocessing"] and header["preprocessing"] | {"rules": 1}
+        header |= {"preprocessing": preprocessing, "word_numbers": None, "dropped": []}
+    return header
 
 
 class _Tally(NamedTuple):
@@ -74,12 +88,15 @@ class _Tally(NamedTuple):
     frequency: np.ndarray  # the documents that each word is in
     totals: np.ndarray  # and its tokens
     preprocessing: Preprocessing | None
+    is_numbered: bool  # whether every piece came with these numbers for its words
+    dropped: list[Dropped]  # before the pieces got here
 
 
 def _count_all(pieces: Iterable[Corpus], scratch: Path, ids_path: Path) -> _Tally:
     index: dict[str, int] = defaultdict(count().__next__)
     row_sizes: list[np.ndarray] = []
     sums, preprocessing = np.zeros((2, 0)), None  # in documents, and in tokens
+    is_numbered, dropped = True, dict[str, Dropped]()
     with open(ids_path, "w") as ids:
         for number, piece in enumerate(pieces):
             _require_storable(piece)
@@ -89,13 +106,18 @@ def _count_all(pieces: Iterable[Corpus], scratch: Path, ids_path: Path) -> _Tall
                 raise InputError(f"piece {number} was not read with the same options as piece 0")
             counts, preprocessing = piece.counts, piece.preprocessing
             columns = np.array([index[word] for word in piece.vocabulary], np.int64)
+            numbers = np.arange(len(columns)) if piece.word_numbers is None else piece.word_numbers
+            is_numbered &= np.array_equal(numbers, columns)
+            for kind in piece.dropped:
+                so_far = dropped.get(kind.what, kind._replace(num_tokens=0))
+                dropped[kind.what] = so_far._replace(num_tokens=so_far.num_tokens + kind.num_tokens)
             sums = np.pad(sums, ((0, 0), (0, len(index) - sums.shape[1])))
             sums[:, columns] += np.bincount(counts.indices, minlength=len(columns)), counts.sum(0)
             renumbered = counts.data, columns[counts.indices], counts.indptr
             row_sizes.append(_append(scratch, sp.csr_array(renumbered, (len(piece), len(index)))))
             ids.writelines(f"{json.dumps(name)}\n" for name in piece.ids)
-    words = np.array(list(index), object)
-    return _Tally(_indptr(row_sizes), words, sums[0], sums[1], preprocessing)
+    words, indptr = np.array(list(index), object), _indptr(row_sizes)
+    return _Tally(indptr, words, sums[0], sums[1], preprocessing, is_numbered, [*dropped.values()])
 
 
 def _require_storable(piece: object) -> None:
@@ -115,19 +137,23 @@ def _require_storable(piece: object) -> None:
         )
 
 
-def _kept_words(tally: _Tally, limits: dict[str, Any], is_raw: bool) -> np.ndarray:
+def _kept_words(
+    tally: _Tally, limits: dict[str, Any], is_raw: bool
+) -> tuple[np.ndarray, tuple[Dropped, ...]]:
     """Their numbers, in the order that `read_corpus` would give them."""
     num_documents, is_text = len(tally.indptr) - 1, tally.preprocessing is not None
-    min_df, max_df = default_limits(num_documents) if is_text and is_raw else (0, 1.0)
     given = {name: limit for name, limit in limits.items() if limit is not None}
-    limits = {"min_df": min_df, "max_df": max_df} | given
+    defaults = {"min_df": default_min_df(num_documents), "max_df": None}
+    limits = defaults | given if is_text and is_raw else given
     order = np.argsort(tally.words) if is_text else np.arange(len(tally.words))
-    keep = within_limits(tally.frequency[order], tally.totals[order], num_documents, **limits)
+    keep, dropped = within_limits(
+        tally.words[order], tally.frequency[order], tally.totals[order], num_documents, **limits
+    )
     if not tally.totals[order[keep]].any():
         raise InputError(
             f"the corpus is empty: its {num_documents:,} documents hold no words within the limits"
         )
-    return order[keep]
+    return order[keep], dropped
 
 
 def _append(folder: Path, counts: sp.csr_array) -> np.ndarray:

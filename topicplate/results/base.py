@@ -1,6 +1,6 @@
 """What all results have in common."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -77,6 +77,7 @@ class CorpusResult(Result):
     ids: tuple[str, ...]
     document_lengths: np.ndarray
     corpus_digest: str
+    word_numbers: np.ndarray | None = None  # as `Corpus.word_numbers`
 
     # The attributes that hold the (D, K) and the (K, V) table.
     DOCUMENT_TABLE: ClassVar[str] = "doc_topic"
@@ -90,6 +91,7 @@ class CorpusResult(Result):
             "ids": corpus.ids,
             "document_lengths": corpus.lengths(),
             "corpus_digest": corpus.digest(),
+            "word_numbers": corpus.word_numbers,
         }
 
     @property
@@ -99,11 +101,12 @@ class CorpusResult(Result):
 
     def read(self, documents: Any) -> Corpus:
         """Read documents as the training ones were read. Unknown words are still there."""
-        return read_like(documents, self.vocabulary, self.preprocessing)
+        return read_like(documents, self.vocabulary, self.preprocessing, self.word_numbers)
 
     def known_words(self, documents: Any) -> Corpus:
         """Read documents into the model's own vocabulary."""
-        return self.read(documents).with_vocabulary(self.vocabulary)
+        known = self.read(documents).with_vocabulary(self.vocabulary)
+        return replace(known, word_numbers=self.word_numbers)
 
     def transform(self, documents: Any) -> np.ndarray:
         raise NotImplementedError

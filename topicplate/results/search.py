@@ -39,7 +39,7 @@ def search(
     if models and not isinstance(corpus, Corpus):
         corpus = models[0].read(corpus)
     corpus = as_corpus(corpus, min_df=0, max_df=1.0)  # a rare word is a good query
-    asked = read_like(queries, corpus.vocabulary, corpus.preprocessing)
+    asked = read_like(queries, corpus.vocabulary, corpus.preprocessing, corpus.word_numbers)
     matched = asked.with_vocabulary(corpus.vocabulary).counts
     is_known = np.diff(matched.indptr) > 0
     idf = inverse_document_frequency(corpus.counts)

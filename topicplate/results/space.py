@@ -73,7 +73,9 @@ class LatentSpace(CorpusResult):
 
     def read(self, documents: Any) -> Corpus:
         signed = self.weighting == "count"
-        return read_like(documents, self.vocabulary, self.preprocessing, signed=signed)
+        return read_like(
+            documents, self.vocabulary, self.preprocessing, self.word_numbers, signed=signed
+        )
 
     def reconstruct(self, rank: int | None = None, documents: Any = slice(None)) -> np.ndarray:
         """The weighted table, or some of its rows, from the first `rank` dimensions; dense."""

@@ -16,7 +16,7 @@ from topicplate.errors import InputError, require_integer
 from topicplate.files import PathLike, atomic_write
 from topicplate.results.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "header.json"
 
 
@@ -64,7 +64,7 @@ def read(
             version = header["version"]
             require_integer("its format version", version, 1)
             if version <= FORMAT_VERSION:
-                result = _decode(header["result"], archive, kinds)
+                result = _decode(header["result"], version, archive, kinds)
                 check(result)
                 return result
         except MemoryError:
@@ -77,7 +77,7 @@ def read(
     )
 
 
-def _decode(encoded: Any, archive: zipfile.ZipFile, kinds: Sequence[type]) -> Any:
+def _decode(encoded: Any, version: int, archive: zipfile.ZipFile, kinds: Sequence[type]) -> Any:
     classes = {kind.__name__: kind for kind in (*kinds, Settings, Preprocessing)}
     read_array = cache(partial(_read_array, archive))  # once, however often the header names it
 
@@ -90,7 +90,7 @@ def _decode(encoded: Any, archive: zipfile.ZipFile, kinds: Sequence[type]) -> An
             case {"type": name, "fields": fields}:
                 if name not in classes:
                     raise ValueError(f"it names the unknown class {name!r}")
-                return classes[name](**decode({"dict": fields}))
+                return classes[name](**_upgraded(name, decode({"dict": fields}), version))
             case {"tuple": items}:
                 return tuple(v if isinstance(v, str) else decode(v) for v in items)
             case {"list": items}:
@@ -101,6 +101,11 @@ def _decode(encoded: Any, archive: zipfile.ZipFile, kinds: Sequence[type]) -> An
     if not isinstance(result, tuple(kinds)):
         raise ValueError("it holds no result")
     return result
+
+
+def _upgraded(name: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """Add what an earlier format took for granted."""
+    return fields | {"rules": 1} if (version, name) == (1, "Preprocessing") else fields
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
