@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 import topicplate as tp
 from experiments.benchmarks.gibbs import our_rate, tomotopy_rate, topica_rate
-from experiments.benchmarks.measure import interleaved, show, timed, token_lists
+from experiments.benchmarks.measure import interleaved, older_peer, show, timed, token_lists
 
 SHAPES = {  # documents, their length, words, and the topics' sparsity
     "short": (100_000, 8, 20_000, 0.01),
@@ -39,11 +39,9 @@ def made_up(num_documents, length, num_words, sparsity):
 
 def audit(_):
     """warm single runs; EM makes 20 iterations, and VB 31 against two of scikit-learn's passes"""
-    from enstop.plsa import plsa_fit
     from sklearn.decomposition import LatentDirichletAllocation, TruncatedSVD
     from sklearn.feature_extraction.text import CountVectorizer
 
-    plsa_fit(sp.csr_matrix(np.eye(3, dtype=np.float32)), 2, np.ones(3, np.float32), n_iter=1)
     for shape, sizes in SHAPES.items():
         corpus = made_up(*sizes)
         matrix, documents = (
@@ -60,31 +58,31 @@ def audit(_):
         pairs = {
             "texts": (
                 partial(tp.Corpus.from_texts, texts),
-                partial(CountVectorizer().fit_transform, texts),
+                partial(timed, CountVectorizer().fit_transform, texts),
             ),
             "EM": (
                 partial(fit, tp.PLSA(k), method=tp.EM(20, 0, 1)),
-                partial(plsa_fit, matrix, k, np.ones(len(corpus), "f"), n_iter=20, tolerance=0),
+                partial(older_peer, "enstop_fit", corpus.counts, k, 20),
             ),
-            "VB": (variational, partial(peer.fit, matrix)),
+            "VB": (variational, partial(timed, peer.fit, matrix)),
             "transform": (
                 partial(fitted.transform, corpus),
-                partial(peer.transform, matrix),
+                partial(timed, peer.transform, matrix),
             ),
             "perplexity": (
                 partial(tp.perplexity, fitted, corpus),
-                partial(peer.perplexity, matrix),
+                partial(timed, peer.perplexity, matrix),
             ),
             "LSA": (
                 partial(tp.lsa, corpus, rank, weighting="count"),
-                partial(TruncatedSVD(rank, algorithm="arpack").fit, matrix.astype(float)),
+                partial(timed, TruncatedSVD(rank, algorithm="arpack").fit, matrix.astype(float)),
             ),
         }
-        for name, (ours, theirs) in pairs.items():
+        for name, (ours, timed_peer) in pairs.items():
             first = timed(ours)[0]
             show(
                 f"{shape} {name}",
-                {"topicplate": timed(ours)[0], "peer": timed(theirs)[0]},
+                {"topicplate": timed(ours)[0], "peer": timed_peer()[0]},
                 f"s; first call {first:.2f}",
             )
 

@@ -15,6 +15,7 @@ from experiments.benchmarks.measure import (
     by_column,
     in_new_process,
     interleaved,
+    older_peer,
     show,
     timed,
     token_lists,
@@ -24,9 +25,9 @@ from topicplate.corpus.weighting import inverse_document_frequency, weigh
 K = 50
 
 
-def per_iteration(fit_for, few, many):
+def per_iteration(timed_fit, few, many):
     """Milliseconds, from two runs whose set-up cancels."""
-    return 1000 * (timed(fit_for, many)[0] - timed(fit_for, few)[0]) / (many - few)
+    return 1000 * (timed_fit(many)[0] - timed_fit(few)[0]) / (many - few)
 
 
 def our_iteration(model, corpus, method):
@@ -37,23 +38,19 @@ def our_iteration(model, corpus, method):
 
 def em(corpora):
     """one iteration on 20NG at K=50, on two cores"""
-    from enstop.plsa import plsa_fit
     from sklearn.decomposition import NMF
 
     corpus = corpora.newsgroups
-    matrix, ones = sp.csr_matrix(corpus.counts, dtype=np.float32), np.ones(len(corpus), np.float32)
-
-    def enstop(n):
-        plsa_fit(matrix, K, ones, n_iter=n, tolerance=0)
+    matrix = sp.csr_matrix(corpus.counts, dtype=np.float32)
+    enstop = partial(older_peer, "enstop_fit", corpus.counts, K)
 
     def nmf(n):
         NMF(K, init="random", solver="mu", beta_loss=1, max_iter=n, tol=0).fit(matrix)
 
-    enstop(1)  # compiles
     contenders = {
         "topicplate": partial(our_iteration, tp.PLSA(K), corpus, partial(tp.EM, temperature=1)),
         "enstop": partial(per_iteration, enstop, 2, 8),
-        "scikit-learn": partial(per_iteration, nmf, 1, 4),
+        "scikit-learn": partial(per_iteration, partial(timed, nmf), 1, 4),
     }
     show("EM", interleaved(contenders), "ms")
 
@@ -66,30 +63,19 @@ def our_fit(counts, method, *priors):
     return seconds, fit.topic_word
 
 
-def bags(counts):
-    rows = zip(
-        *(np.split(a, counts.indptr[1:-1]) for a in (counts.indices, counts.data)), strict=True
-    )
-    return [list(zip(words.tolist(), sizes.tolist(), strict=True)) for words, sizes in rows]
-
-
 def peer_fits(train, passes):
-    from gensim.models import LdaModel
     from sklearn.decomposition import LatentDirichletAllocation
 
     sklearn = LatentDirichletAllocation(K, max_iter=passes, n_jobs=2, random_state=0)
-    gensim = partial(LdaModel, bags(train), K, passes=passes, eval_every=None, random_state=0)
-    return timed(sklearn.fit, train), timed(gensim)
+    return timed(sklearn.fit, train), older_peer("gensim_fit", train, K, passes)
 
 
 def variational(corpora):
     """time and held-out perplexity on 20NG at K=50, compilation included; peers make 10 passes"""
     train, seen, unseen = yardstick.split(corpora.newsgroups.counts)
-    (sklearn_seconds, sklearn), (gensim_seconds, gensim) = peer_fits(train, 10)
+    (sklearn_seconds, sklearn), (gensim_seconds, gensim_topics) = peer_fits(train, 10)
     peers = {"scikit-learn": sklearn_seconds, "gensim": gensim_seconds}
-    scores = [
-        yardstick.perplexity(t, seen, unseen) for t in (sklearn.components_, gensim.get_topics())
-    ]
+    scores = [yardstick.perplexity(t, seen, unseen) for t in (sklearn.components_, gensim_topics)]
     for label, method in {
         "default": tp.VariationalBayes(),
         "short": tp.VariationalBayes(num_warmup=30, max_iter=5),
@@ -116,7 +102,7 @@ def cvb0(corpora):
 
         contenders = {
             "topicplate": partial(our_iteration, model, train, tp.CVB0),
-            "topica": partial(per_iteration, peer, 2, 8),
+            "topica": partial(per_iteration, partial(timed, peer), 2, 8),
         }
         show(name, interleaved(contenders), "ms")
         topics = tp.fit(model, train, tp.CVB0(30, 0), progress=False).topic_word, peer(30)
@@ -134,28 +120,26 @@ def transform(corpora):
     seen, unseen = seen[seen.sum(1) > 0], unseen[seen.sum(1) > 0]
 
     fit = tp.fit(tp.LDA(K), train, progress=False)
-    (_, sklearn), (_, gensim) = peer_fits(train, 5)
+    (_, sklearn), (_, gensim_topics) = peer_fits(train, 5)
     tomotopy = tomotopy_model(token_lists(train), K)
     tomotopy.train(300, workers=2)
     their_topics = [tomotopy.get_topic_word_dist(k) for k in range(K)]
-    libraries = {  # each one's topics, its form of documents, and its inference
-        "topicplate": (fit.topic_word, lambda c: c, fit.transform),
-        "scikit-learn": (sklearn.components_, lambda c: c, sklearn.transform),
-        "gensim": (gensim.get_topics(), bags, lambda documents: gensim.inference(documents)[0]),
-        "tomotopy": (
-            by_column(their_topics, tomotopy.used_vocabs),
-            lambda c: [tomotopy.make_doc(words) for words in token_lists(c)],
-            lambda documents: np.array(tomotopy.infer(documents, workers=2)[0]),
-        ),
+
+    def tomotopy_transform(counts):
+        documents = [tomotopy.make_doc(words) for words in token_lists(counts)]
+        return timed(lambda: np.array(tomotopy.infer(documents, workers=2)[0]))
+
+    libraries = {  # each one's topics, and its inference from counts to (seconds, proportions)
+        "topicplate": (fit.topic_word, partial(timed, fit.transform)),
+        "scikit-learn": (sklearn.components_, partial(timed, sklearn.transform)),
+        "gensim": (gensim_topics, partial(older_peer, "gensim_transform")),
+        "tomotopy": (by_column(their_topics, tomotopy.used_vocabs), tomotopy_transform),
     }
-    contenders = {
-        name: lambda prepare=prepare, infer=infer: timed(infer, prepare(new))[0]
-        for name, (_, prepare, infer) in libraries.items()
-    }
+    contenders = {name: lambda infer=infer: infer(new)[0] for name, (_, infer) in libraries.items()}
     show("first call", interleaved(contenders, 1), "s")
     show("later calls", interleaved(contenders), "s")
-    for name, (topics, prepare, infer) in libraries.items():
-        score = yardstick.perplexity(topics, seen, unseen, infer(prepare(seen)))
+    for name, (topics, infer) in libraries.items():
+        score = yardstick.perplexity(topics, seen, unseen, infer(seen)[1])
         print(f"{'':26}{name}: perplexity {score:,.0f}")
 
 

@@ -7,26 +7,19 @@ from pathlib import Path
 import numpy as np
 
 import topicplate as tp
-from experiments.benchmarks.measure import in_new_process, peak_gigabytes, show, timed
+from experiments.benchmarks.measure import in_new_process, older_peer, peak_gigabytes, show, timed
 
 
 def coherence(corpora):
     """50 topics of ten words on 20NG"""
-    from gensim.corpora import Dictionary
-    from gensim.models import CoherenceModel
-
     corpus = corpora.posts
     fit = tp.fit(tp.LDA(50), corpus, tp.CollapsedGibbs(40, 10), progress=False)
     words = np.array(corpus.vocabulary, object)[corpus.tokens.words]
     texts = [part.tolist() for part in np.split(words, corpus.tokens.offsets[1:-1])]
-    dictionary = Dictionary(texts)
-    given = {"topics": fit.top_words(10), "dictionary": dictionary, "texts": texts, "topn": 10}
-    given |= {"corpus": [dictionary.doc2bow(text) for text in texts], "processes": 2}
+    topics = fit.top_words(10)
     for measure, name in {"umass": "u_mass", "npmi": "c_npmi", "cv": "c_v"}.items():
-        seconds, ours = timed(tp.coherence, given["topics"], corpus, measure)
-        peer_seconds, theirs = timed(
-            CoherenceModel(coherence=name, **given).get_coherence_per_topic
-        )
+        seconds, ours = timed(tp.coherence, topics, corpus, measure)
+        peer_seconds, theirs = older_peer("gensim_coherence", topics, texts, name)
         show(measure, {"topicplate": seconds, "gensim": peer_seconds}, "s")
         print(f"{'':26}topics differ by {abs(ours - theirs).max():.1e} at most", flush=True)
 

@@ -1,9 +1,14 @@
 """Timing that is fair on a noisy machine."""
 
+import atexit
 import multiprocessing
+import os
+import pickle
 import re
+import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +40,27 @@ def in_new_process(function, *arguments):
     """Run where nothing is compiled yet."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def older_peer(name, *arguments):
+    """Call a function of older_peers.py: (seconds, result). Start-up and transfer are not timed."""
+    process = _older_peers()
+    try:
+        pickle.dump((name, arguments), process.stdin)
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+    except BrokenPipeError, EOFError:
+        raise RuntimeError(f"the peers' process ended in {name}; its error is above") from None
+
+
+@cache
+def _older_peers():
+    """One process for the whole run, idle between calls, so that contenders can take turns."""
+    script = Path(__file__).with_name("older_peers.py")
+    command = [os.environ.get("UV", "uv"), "run", "--quiet", "--script", script]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    atexit.register(process.communicate)
+    return process
 
 
 def peak_gigabytes():
