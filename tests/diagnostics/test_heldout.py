@@ -44,16 +44,16 @@ def enumerated_evidence():
     return logsumexp(prior + np.log(PHI[z, DOCUMENT]).sum(1))
 
 
-@pytest.mark.parametrize(("estimator", "bias"), [("ais", 0.001), ("left-to-right", 0.03)])
-def test_whole_document_estimators_match_enumeration_within_their_stated_error(estimator, bias):
-    """`bias` is per document. The log of AIS's unbiased mean is low by half its variance, and
-    left-to-right resamples each token only once, which does not reach the posterior."""
+@pytest.mark.parametrize("estimator", ["ais", "left-to-right"])
+def test_whole_document_estimators_match_enumeration_within_their_stated_error(estimator):
     copies = np.tile(np.bincount(DOCUMENT), (200, 1))
     score = tp.heldout(PHI, copies, estimator, alpha=ALPHA, num_particles=64)
     error = abs(score.log_likelihood - 200 * enumerated_evidence())
-    assert error < stats.norm.isf(oracles.LEVEL / 2) * score.monte_carlo_error + 200 * bias
-    # The copies are independent, so their spread tests the stated error, to about 6%.
-    assert score.by_document.std() * np.sqrt(200) == pytest.approx(score.monte_carlo_error, rel=0.2)
+    assert error < stats.norm.isf(oracles.LEVEL / 2) * score.monte_carlo_error
+    assert error < 200 * 0.03  # left-to-right redraws a token once, short of the posterior
+    if estimator == "ais":  # the copies' spread tests the stated error, to about 6%
+        spread = score.by_document.std() * np.sqrt(200)
+        assert spread == pytest.approx(score.monte_carlo_error, rel=0.2)
 
 
 @pytest.mark.parametrize("estimator", ["left-to-right", "ais"])
@@ -71,6 +71,20 @@ def test_unknown_tokens_are_counted_and_a_bare_matrix_scores_as_its_fit(themed_f
     )
     assert score.unknown_tokens == bare.unknown_tokens == 3
     assert bare.perplexity == pytest.approx(score.perplexity)
+
+
+def test_a_bare_matrix_finds_its_words_by_name_and_never_by_guess(themed_fit, texts):
+    expected, words = tp.perplexity(themed_fit, texts), themed_fit.vocabulary
+    numbers = {word: words.index(word) for word in reversed(words)}  # as scikit-learn's vocabulary_
+    for matrix, vocabulary in (
+        (themed_fit.topic_word, numbers),
+        (themed_fit.topic_word_frame(), None),
+    ):
+        score = tp.heldout(matrix, texts, alpha=themed_fit.alpha, vocabulary=vocabulary)
+        assert score.perplexity == pytest.approx(expected)
+    for documents in texts, [list(words)]:
+        with pytest.raises(tp.InputError, match="give the matrix's vocabulary"):
+            tp.heldout(themed_fit.topic_word, documents)
 
 
 def test_the_standard_error_is_that_of_a_bootstrap_over_documents(simulated, simulated_fit):

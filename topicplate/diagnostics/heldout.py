@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from topicplate.corpus.corpus import Corpus
-from topicplate.corpus.counting import checked_matrix, hold_out, numbered
-from topicplate.corpus.matching import as_corpus, is_matrix, read_like
+from topicplate.corpus.counting import hold_out, numbered
+from topicplate.corpus.matching import as_corpus, read_like
 from topicplate.errors import InputError, require_choice, require_integer, require_seed
-from topicplate.inference.evidence import log_evidence
+from topicplate.inference.evidence import annealed, left_to_right
 from topicplate.inference.fold_in import FoldIn
 from topicplate.inference.method import Estimate
 from topicplate.models import concentration
@@ -26,7 +26,7 @@ class HeldOut:
     by_document: np.ndarray  # log likelihoods
     lengths: np.ndarray  # the tokens scored in each document
     unknown_tokens: float  # left out, since the topics do not have their words
-    monte_carlo_error: float  # of `log_likelihood`; completion has none for a given split
+    monte_carlo_error: float  # of `log_likelihood`, bias included; completion has none
 
     @property
     def log_likelihood(self) -> float:
@@ -76,7 +76,8 @@ def heldout(
 
     "completion" infers proportions from a random half of each document and scores the other half.
     "left-to-right" and "ais" estimate LDA's probability of whole documents. A bare matrix takes an
-    `alpha` (by default 0.1), and a `vocabulary` unless its columns are those of the documents.
+    `alpha` (by default 0.1), and a `vocabulary` unless it is a DataFrame or its columns are those
+    of a Corpus or matrix of documents.
     """
     require_seed(seed)
     require_choice("estimator", estimator, ESTIMATORS)
@@ -104,8 +105,9 @@ def heldout(
         )
     assert isinstance(topics, FoldIn)
     corpus.require_whole_counts(estimator)
-    estimates, variances = log_evidence(topics, scored, estimator, num_particles, rng)
-    return HeldOut(estimator, estimates, scored.sum(1), unknown, float(np.sqrt(variances.sum())))
+    estimate = annealed if estimator == "ais" else left_to_right
+    by_document, error = estimate(topics, scored, num_particles, rng)
+    return HeldOut(estimator, by_document, scored.sum(1), unknown, error)
 
 
 def _bare(
@@ -115,19 +117,13 @@ def _bare(
         raise InputError(
             f"{type(matrix).__name__} gives documents no probabilities, so it has no perplexity"
         )
-    table = checked_matrix(matrix).toarray().astype(np.float64)
+    named = Corpus.from_counts(matrix, vocabulary)  # a row for each topic
+    table, words = named.counts.toarray().astype(np.float64), named.vocabulary
     if not table.any(1).all():
         raise InputError(f"topic {table.any(1).argmin()} of the matrix is all zeros")
-    if vocabulary is not None:
-        words = tuple(map(str, vocabulary))
-    else:
-        words = (
-            numbered(table.shape[1]) if is_matrix(documents) else as_corpus(documents).vocabulary
-        )
-    if len(words) != table.shape[1]:
-        raise InputError(
-            f"there are {table.shape[1]:,} columns for {len(words):,} words; give a vocabulary"
-        )
+    if vocabulary is None and words == numbered(len(words)):
+        documents = _with_columns(documents, len(words))
+        words = documents.vocabulary
     is_known = table.any(0)
     prior = concentration.expand(
         "alpha", concentration.checked("alpha", alpha), len(table), concentration.DEFAULT_ALPHA
@@ -141,3 +137,15 @@ def _bare(
     )
     known = tuple(word for word, kept in zip(words, is_known, strict=True) if kept)
     return read_like(documents, words, None), FoldIn(estimate), known
+
+
+def _with_columns(documents: Any, width: int) -> Corpus:
+    """Documents whose columns can stand for those of a matrix that names none."""
+    corpus = as_corpus(documents)
+    if corpus.tokens is not None and not isinstance(documents, Corpus):
+        raise InputError("texts do not say which word each column is; give the matrix's vocabulary")
+    if len(corpus.vocabulary) != width:
+        raise InputError(
+            f"there are {width:,} columns for {len(corpus.vocabulary):,} words; give a vocabulary"
+        )
+    return corpus

@@ -1,7 +1,6 @@
-"""Two estimators of p(w | phi, alpha) for whole documents (Wallach et al. 2009).
+"""The Gibbs steps of two estimators of p(w | phi, alpha) for one whole document.
 
-Each lane is one particle of one document. `words` and `live` are (positions, lanes), and `phi`
-is (V, K). Theta is integrated out, so a lane's state is its assignments and their counts.
+`phi` is (V, K). Theta is integrated out, so a particle's state is its assignments and their counts.
 """
 
 from typing import NamedTuple
@@ -13,82 +12,69 @@ from jax import Array, lax
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.categorical import draw
 
-WINDOW = 100  # left-to-right resamples this many tokens back, which keeps it linear in the length
+# Left-to-right redraws this many earlier tokens before each, which keeps it linear in the length.
+# They take turns, so that all are redrawn whenever the document has grown by a hundredth.
+REDRAWN = 100
+
+
+class Document(NamedTuple):
+    words: Array  # (positions,), padded
+    length: Array
 
 
 class Particles(NamedTuple):
-    z: Array  # (positions, lanes); -1 until drawn
-    counts: Array  # (lanes, K)
+    z: Array  # (positions, particles); -1 until drawn
+    counts: Array  # (particles, K)
 
 
 def left_to_right(
-    words: Array, live: Array, length: Array, phi: Array, alpha: Array, key: Array
+    document: Document, phi: Array, alpha: Array, particles: Particles, key: Array
 ) -> Array:
-    """Each particle's p(w_n | its z before n), as (positions, lanes)."""
+    """Each p(w_n | the words before it), as the mean over particles (Wallach et al. 2009)."""
+    type Carry = tuple[Particles, Array, Array]
 
-    def predict(n: Array, carry: tuple[Particles, Array]) -> tuple[Particles, Array]:
-        particles, probabilities = carry
-        uniform = native.fast_uniform(jax.random.fold_in(key, n), (WINDOW + 1, words.shape[1]))
-        first = jnp.maximum(n - WINDOW, 0)
+    def predict(n: Array, carry: Carry) -> Carry:
+        particles, turn, probabilities = carry
+        shape = REDRAWN + 1, len(particles.counts)
+        uniform = native.fast_uniform(jax.random.fold_in(key, n), shape)
 
         def revisit(i: Array, particles: Particles) -> Particles:
-            return _redraw(particles, first + i, words, live, phi, alpha, uniform[i])
+            return _redraw(particles, lax.rem(turn + i, n), document, phi, alpha, uniform[i])
 
-        particles = native.loop(n - first, revisit, particles)
-        weights = (particles.counts + alpha) * native.take(phi, words[n])
-        probability = native.sum_topics(weights) / (n + alpha.sum())
-        particles = _redraw(particles, n, words, live, phi, alpha, uniform[WINDOW])
-        return particles, probabilities.at[n].set(probability)
+        particles = native.loop(jnp.minimum(n, REDRAWN), revisit, particles)
+        theta = (particles.counts.mean(0) + alpha) / (n + alpha.sum())
+        probabilities = probabilities.at[n].set(theta @ phi[document.words[n]])
+        particles = _redraw(particles, n, document, phi, alpha, uniform[REDRAWN])
+        return particles, jnp.where(n > REDRAWN, (turn + REDRAWN) % n, 0), probabilities
 
-    return lax.fori_loop(0, length, predict, (_empty(words, alpha), jnp.ones(words.shape, "f")))[1]
-
-
-def annealed(
-    words: Array, live: Array, length: Array, phi: Array, alpha: Array, key: Array, powers: Array
-) -> Array:
-    """Each particle's log importance weight, on the path p(z) p(w | z)^power from 0 to 1."""
-    log_phi = jnp.log(jnp.maximum(phi, 1e-30))
-
-    def anneal(step: Array, carry: tuple[Particles, Array]) -> tuple[Particles, Array]:
-        particles, log_weight = carry
-        uniform = native.fast_uniform(jax.random.fold_in(key, step), words.shape)
-
-        def visit(n: Array, carry: tuple[Particles, Array]) -> tuple[Particles, Array]:
-            # At power 0 this first pass draws z from its prior, a token at a time.
-            particles = _redraw(carry[0], n, words, live, log_phi, alpha, uniform[n], powers[step])
-            cell = words[n] * phi.shape[1] + jnp.maximum(particles.z[n], 0)
-            return particles, carry[1] + live[n] * native.take(log_phi.ravel(), cell)
-
-        particles, log_likelihood = native.loop(
-            length, visit, (particles, jnp.zeros_like(log_weight))
-        )
-        return particles, log_weight + (powers[step + 1] - powers[step]) * log_likelihood
-
-    start = _empty(words, alpha), jnp.zeros(words.shape[1], "f")
-    return lax.fori_loop(0, len(powers) - 1, anneal, start)[1]
+    start = particles, jnp.zeros_like(document.length), jnp.ones(len(document.words), "f")
+    return lax.fori_loop(0, document.length, predict, start)[2]
 
 
-def _empty(words: Array, alpha: Array) -> Particles:
-    return Particles(
-        jnp.full(words.shape, -1, jnp.int32), jnp.zeros((words.shape[1], len(alpha)), "f")
-    )
+def sweeps(
+    document: Document, phi: Array, priors: Array, particles: Particles, key: Array
+) -> tuple[Particles, Array]:
+    """A sweep under each of the (steps, K) Dirichlet priors, and the counts after each."""
+
+    def sweep(particles: Particles, step: tuple[Array, Array]) -> tuple[Particles, Array]:
+        prior, key = step
+        uniform = native.fast_uniform(key, particles.z.shape)
+
+        def visit(n: Array, particles: Particles) -> Particles:
+            return _redraw(particles, n, document, phi, prior, uniform[n])
+
+        particles = native.loop(document.length, visit, particles)
+        return particles, particles.counts
+
+    return lax.scan(sweep, particles, (priors, jax.random.split(key, len(priors))))
 
 
 def _redraw(
-    particles: Particles,
-    n: Array,
-    words: Array,
-    live: Array,
-    table: Array,
-    alpha: Array,
-    uniform: Array,
-    power: Array | None = None,
+    particles: Particles, n: Array, document: Document, phi: Array, prior: Array, uniform: Array
 ) -> Particles:
-    """A Gibbs step on position n. `table` is phi, or log phi if there is a `power`."""
-    old, word, is_live = native.read_step((particles.z, words, live), n)
-    topics = jnp.arange(len(alpha), dtype=jnp.int32)
+    """A Gibbs step on position n."""
+    old, word = native.read_step((particles.z, document.words), n)
+    topics = jnp.arange(phi.shape[1], dtype=jnp.int32)
     counts = native.settle(particles.counts - (old[:, None] == topics))
-    rows = native.take(table, word)
-    new = draw((counts + alpha) * (rows if power is None else jnp.exp(power * rows)), uniform)
-    new = native.settle(jnp.where(is_live, new, -1))
+    new = native.settle(draw((counts + prior) * native.read_step(phi, word), uniform))
     return Particles(native.write_step(particles.z, n, new), counts + (new[:, None] == topics))
