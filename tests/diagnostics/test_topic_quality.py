@@ -2,6 +2,7 @@ from itertools import combinations
 from math import log
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,6 +44,31 @@ def test_absent_and_ubiquitous_words_give_no_nan(measure):
     scores = tp.coherence([["a", "b"], ["x", "a"], ["x", "y"]], [["a", "b"]] * 3, measure)
     assert np.isfinite(scores).all()
     assert scores[0] > scores[1] >= scores[2]
+
+
+@pytest.mark.parametrize("measure", ["umass", "npmi", "cv"])
+def test_raw_texts_are_a_reference_with_every_word_in_it(measure):
+    texts = (
+        ["Tax law of the state"] * 90 + ["a rare quince", "vitamin c and the law"] + ["sea"] * 30
+    )
+    topics = [["tax", "law"], ["rare", "quince"], ["of", "the"], ["vitamin", "c"]]
+    expected = tp.coherence(topics, [text.lower().split() for text in texts], measure, window=3)
+    for reference in texts, iter(texts), pd.DataFrame({"text": texts}):
+        np.testing.assert_allclose(tp.coherence(topics, reference, measure, window=3), expected)
+
+
+def test_a_corpus_gets_back_the_listed_words_that_it_dropped():
+    texts = ["the tax law"] * 6 + ["rare quince jam", "sea jam", "sea law"]
+    corpus = tp.Corpus.from_texts(texts, min_df=2, max_df=0.5)
+    assert corpus.vocabulary == ("jam", "sea")
+    scores = tp.coherence([["the", "tax"], ["rare", "quince"], ["jam", "sea"]], corpus, "umass")
+    np.testing.assert_allclose(scores, np.log([1, 1, 1 / 2]), atol=1e-9)
+
+
+def test_a_fit_finds_its_words_in_a_reference_however_rare_or_common(themed_fit, themes):
+    texts = [" ".join(themes[0])] * 120 + [" ".join(themes[1]).upper(), " ".join(themes[2])]
+    for reference in texts, tp.Corpus.from_texts(texts, min_df=2):
+        np.testing.assert_allclose(tp.coherence(themed_fit, reference, num_words=6), 1, atol=1e-6)
 
 
 def test_windows_need_the_order_of_tokens():

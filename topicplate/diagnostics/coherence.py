@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens, positions
-from topicplate.corpus.matching import as_corpus
+from topicplate.corpus.matching import as_corpus, read_like
 from topicplate.errors import InputError, require_choice, require_integer
 from topicplate.results.base import CorpusResult
 
 WINDOWS = {"umass": None, "npmi": 10, "cv": 110}
-EPSILON = 1e-12  # stands in for a probability of zero, as in the papers
+EPSILON = 1e-12  # stands in for a probability of zero, as in Röder et al.
 
 type Shares = Callable[[np.ndarray], np.ndarray]  # words -> P(both), with P(one) on the diagonal
 
@@ -25,14 +25,16 @@ def coherence(
 
     `fit` may also be lists of words. "umass" counts documents; "npmi" and "cv" count sliding
     windows of 10 and 110 tokens. A pair with a word that the corpus lacks scores as badly as one
-    whose words never meet.
+    whose words never meet. "umass" is Röder et al.'s form: the mean over pairs, with 1e-12 added
+    to shares, where Mimno et al. sum and add 1 to counts.
     """
     require_choice("measure", measure, WINDOWS)
     require_integer("num_words", num_words, 2)
     if isinstance(fit, CorpusResult):
         corpus, topics = fit.known_words(corpus), fit.top_words(num_words)
     else:
-        corpus, topics = as_corpus(corpus), [words[:num_words] for words in _word_lists(fit)]
+        topics = [words[:num_words] for words in _word_lists(fit)]
+        corpus = _reference(corpus, {word for words in topics for word in words})
     corpus.require_words()
     if min(map(len, topics), default=0) < 2:
         raise InputError("coherence needs topics of two or more words")
@@ -50,6 +52,16 @@ def coherence(
     return np.array(
         [score(shares(words)) for words in np.split(local, np.cumsum(list(map(len, topics)))[:-1])]
     )
+
+
+def _reference(documents: Any, words: set[str]) -> Corpus:
+    """Raw texts keep every word. A Corpus of texts gets back those of `words` that it dropped."""
+    corpus = as_corpus(documents, stop_words=None, min_length=1, min_df=0, max_df=1.0)
+    missing = sorted(words.difference(corpus.vocabulary))
+    if corpus.texts is None or not missing:
+        return corpus
+    vocabulary = (*corpus.vocabulary, *missing)
+    return read_like(corpus, vocabulary, None).with_vocabulary(vocabulary)
 
 
 def _word_lists(topics: Any) -> list[list[str]]:

@@ -30,8 +30,9 @@ def ranked_words(
 ) -> list[list[str]]:
     """Each topic's top words, when probability counts for `weight` and distinctness for the rest.
 
-    "relevance" is Sievert and Shirley's, weight log φ + (1 - weight) log lift. "frex" is Bischof
-    and Airoldi's, the harmonic mean of the word's ranks in probability and in exclusivity.
+    "relevance" is Sievert and Shirley's, weight log φ + (1 - weight) log lift. "frex" is the
+    harmonic mean of the word's ranks in probability and in exclusivity, after Bischof and Airoldi
+    but from φ alone: a rare word's exclusivity is not shrunk.
     """
     require_fit(fit, "ranking words")
     require_choice("by", by, ("relevance", "frex"))
