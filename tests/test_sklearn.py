@@ -85,6 +85,16 @@ def test_settings_reach_the_library(counts):
     )
 
 
+def test_lsa_weighs_every_table_alike_and_by_default_not_at_all(counts):
+    whole = counts.to_numpy(float)
+    for table in whole, whole + np.eye(*whole.shape) / 2:
+        expected = np.linalg.svd(table, compute_uv=False)[:3]
+        np.testing.assert_allclose(LSA(3).fit(table).singular_values_, expected)
+        assert LSA(3, weighting="tfidf").fit(table).result_.weighting == "tfidf"
+    with pytest.raises(ValueError, match="weighting must be"):
+        LSA(3, weighting=None).fit(whole)
+
+
 def test_a_generator_gives_the_seed(counts):
     first, again, other = (
         PLSA(3, random_state=np.random.RandomState(n)).fit(counts).result_.seed for n in (0, 0, 1)
@@ -103,8 +113,8 @@ def test_errors_use_the_estimator_s_names(estimator, counts):
 @pytest.mark.parametrize(
     "estimator",
     [
+        LSA(weighting="tfidf"),
         LSA(),
-        LSA(weighting="count"),
         PLSA(random_state=0),
         # One run of variational Bayes can merge two topics, and is rightly scored lower.
         LDA(method=tp.VariationalBayes(num_restarts=3), random_state=0),

@@ -10,7 +10,8 @@ lazy from sklearn.utils import Tags, check_random_state, get_tags
 lazy from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 import topicplate as tp
-from topicplate.errors import require_extra, require_integer
+from topicplate.corpus.weighting import TERM_WEIGHTS
+from topicplate.errors import require_choice, require_extra, require_integer
 
 require_extra("topicplate.sklearn", "sklearn", "sklearn", "scikit-learn")
 
@@ -64,11 +65,11 @@ class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 class LSA(_Decomposition):
     """Latent semantic analysis. `weighting` and `normalize` are those of `topicplate.lsa`.
 
-    Unset, they apply tf-idf to whole counts, and leave any other table as it is.
+    By default the table is taken as it is, as `TruncatedSVD` takes it.
     """
 
     def __init__(
-        self, n_components: int = 2, *, weighting: str | None = None, normalize: bool | None = None
+        self, n_components: int = 2, *, weighting: str = "count", normalize: bool | None = None
     ) -> None:
         self.n_components = n_components
         self.weighting = weighting
@@ -85,6 +86,8 @@ class LSA(_Decomposition):
         return self.result_.singular_values
 
     def _fit(self, table: Any) -> Any:
+        # Given None, `lsa` would choose by the table, and two folds could then differ.
+        require_choice("weighting", self.weighting, TERM_WEIGHTS)
         return tp.lsa(table, self.n_components, weighting=self.weighting, normalize=self.normalize)
 
 
