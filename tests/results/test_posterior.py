@@ -124,7 +124,7 @@ def test_whole_draws_go_to_disk_or_stay_under_a_budget(texts, tmp_path, monkeypa
         tp.fit(tp.LDA(3), texts, replace(method, keep_draws=True))
 
 
-def test_the_export_for_pyldavis_keeps_the_numbering(themed_fit):
+def test_the_export_for_pyldavis_keeps_the_order_and_counts_from_one(themed_fit):
     export = themed_fit.to_pyldavis()
-    assert (export["sort_topics"], export["start_index"]) == (False, 0)
+    assert (export["sort_topics"], export["start_index"]) == (False, 1)
     assert export["term_frequency"].sum() == pytest.approx(720)

@@ -35,7 +35,9 @@ class FoldIn:
 
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.topic_word = estimate, estimate.chain_topic_word[estimate.best_chain]
-        self.temperature = float(estimate.parameters.get("temperature", 1))
+        # Only EM tempers. Elsewhere a parameter of that name is one of a program's own sites.
+        is_em = estimate.summary == "mode"
+        self.temperature = float(estimate.parameters.get("temperature", 1)) if is_em else 1.0
         # Only a word's relative weights matter, and scaled to one they cannot underflow.
         self.scale = np.maximum(self.topic_word.max(0), np.finfo(np.float64).tiny)
         self.phi = native.pad_topics((self.topic_word / self.scale).T)

@@ -27,7 +27,6 @@ type Values = Mapping[str, Any]
 type Trace = dict[str, dict[str, Any]]
 
 KINDS = ("sample", "deterministic", "param")
-RAW, LOG = "{}__raw", "log_{}"  # the sites that log space adds for a Dirichlet
 DOC, WORD, COVARIATE = "data.doc", "data.word", "data.covariates."
 
 
@@ -111,7 +110,7 @@ def read_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
         inputs |= {COVARIATE + name: column for name, column in data.covariates.items()}
         inputs |= {DOC: data.doc, WORD: data.word}
 
-    def outputs(**inputs: Any) -> dict[str, Any]:
+    def outputs(inputs: Values) -> dict[str, Any]:
         given = data
         if isinstance(data, Data):
             covariates = {name: inputs[COVARIATE + name] for name in data.covariates}
@@ -122,11 +121,22 @@ def read_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
         parents = cut.computed | {site["name"]: log_prob(site) for site in samples}
         return {"parents": parents, "observes": cut.observed}
 
-    for field, found in eval_provenance(outputs, **inputs).items():
+    for field, found in provenance(outputs, inputs).items():
         for name, tree in found.items():
             names: Any = frozenset[str]().union(*jax.tree.leaves(tree)) - {name}
             sites[name] = replace(sites[name], **{field: names})
     return sites
+
+
+def provenance(function: Callable[[Values], Any], inputs: Values) -> Any:
+    """In place of each array that `function(inputs)` returns, the names of the inputs it reads."""
+    # NumPyro takes them as keywords, among which a site's name could meet one of its own.
+    names = {f"input{number}": name for number, name in enumerate(inputs)}
+    found = eval_provenance(
+        lambda **given: function({name: given[key] for key, name in names.items()}),
+        **{key: inputs[name] for key, name in names.items()},
+    )
+    return jax.tree.map(lambda keys: frozenset(names[key] for key in keys), found)
 
 
 def sources(sites: Mapping[str, Site], name: str) -> frozenset[str]:
@@ -194,8 +204,6 @@ def _check_site(site: Site, sites: Mapping[str, Site]) -> None:
         raise InputError(
             f"site {name!r} is a latent that is discrete or in the plate 'tokens'; only 'z' may be"
         )
-    if site.is_dirichlet and (taken := {RAW.format(name), LOG.format(name)} & sites.keys()):
-        raise InputError(f"the site name {taken.pop()!r} is reserved for the Dirichlet {name!r}")
     if site.kind != "sample":
         return
     if site.logits_of and site.shape not in (

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpyro import sample
 from numpyro.distributions import LogNormal
@@ -41,9 +42,22 @@ def check_settings(model: Any) -> None:
     getattr(model, "inputs", None)  # each checks its own settings as it is made
 
 
+def fixed_priors(model: Any, num_topics: int, vocabulary_size: int) -> dict[str, np.ndarray]:
+    """The priors that the user of a built-in model has set."""
+    return {
+        name: concentration.expand(name, getattr(model, name), size, 1)
+        for name, size in (("alpha", num_topics), ("eta", vocabulary_size))
+        if _is_built_in(model) and getattr(model, name, None) is not None
+    }
+
+
 def with_priors_fixed(model: Any, value: float) -> Any:
     """A built-in model with this value for the priors that its user left unset."""
-    if not type(model).__module__.startswith(__package__):
+    if not _is_built_in(model):
         return model
     unset = [name for name in ("alpha", "eta") if getattr(model, name, 0) is None]
     return dataclasses.replace(model, **dict.fromkeys(unset, value))
+
+
+def _is_built_in(model: Any) -> bool:
+    return type(model).__module__.startswith(__package__)

@@ -7,9 +7,19 @@ lazy import xarray as xr
 lazy from xarray import DataTree
 
 from topicplate.errors import InputError
+from topicplate.inference.programs.names import unused
 lazy from topicplate.results.fit import Fit
 
 TOPIC_DIMS = ("topic", "other_topic")
+DIMS = ("chain", "draw", "document", "word", "rank", *TOPIC_DIMS)  # no variable may share a name
+USUAL_DIMS = {
+    "topic_share": ["topic"],
+    "top_word_probability": ["topic", "rank"],
+    "theta": ["document", "topic"],
+    "phi": ["topic", "word"],
+    "alpha": ["topic"],
+    "eta": ["word"],
+}
 SCALARS = ("log_joint", "log_density")  # the traces that do not depend on labels
 
 
@@ -19,22 +29,11 @@ def to_arviz(fit: Fit) -> DataTree:
             f"{fit.method_settings.name} runs no Markov chains, so ArviZ has nothing to judge; "
             "`diagnose` compares its restarts"
         )
-    dims = {
-        "topic_share": ["topic"],
-        "top_word_probability": ["topic", "rank"],
-        "theta": ["document", "topic"],
-        "phi": ["topic", "word"],
-    }
     posterior = {}
-    for name, values in {
-        **{n: fit.traces[n] for n in SCALARS if n in fit.traces},
-        **fit.draws,
-    }.items():
-        known = dims.get(name.removeprefix("log_"), [])
-        own = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2 - len(known))] + known
-        for axis, dim in zip(np.ravel(fit.topic_axes.get(name, ())), TOPIC_DIMS, strict=False):
-            own[axis] = dim
-        posterior[name] = ["chain", "draw", *own], values
+    variables = {n: fit.traces[n] for n in SCALARS if n in fit.traces} | fit.draws
+    for name, values in variables.items():
+        label = unused(name, {*DIMS, *variables}) if name in DIMS else name
+        posterior[label] = ["chain", "draw", *_dims(fit, name, values.shape[2:])], values
     dataset = xr.Dataset(posterior)
     labels = {"document": list(fit.ids), "word": list(fit.vocabulary)}
     dataset = dataset.assign_coords(
@@ -43,9 +42,9 @@ def to_arviz(fit: Fit) -> DataTree:
 
     words = np.array(fit.vocabulary, object)[fit.top_word_columns].astype(str)
     constants: dict[str, Any] = {"top_word": (["topic", "rank"], words)}
-    for name, dim in ("alpha", "topic"), ("eta", "word"):
+    for name in "alpha", "eta":
         if name in fit.parameters and name not in fit.draws:
-            constants[name] = [dim] * fit.parameters[name].ndim, fit.parameters[name]
+            constants[name] = _dims(fit, name, fit.parameters[name].shape), fit.parameters[name]
     groups = {
         "posterior": dataset,
         "constant_data": xr.Dataset(constants, {"topic": dataset["topic"]}),
@@ -60,6 +59,19 @@ def to_arviz(fit: Fit) -> DataTree:
     return xr.DataTree.from_dict(groups)
 
 
+def _dims(fit: Fit, name: str, shape: tuple[int, ...]) -> list[str]:
+    """A name has its usual axes only at their sizes, since a program may use it for anything."""
+    dims = [f"{name}_dim_{axis}" for axis in range(len(shape))]
+    sizes = {"document": len(fit.ids), "topic": fit.num_topics, "word": len(fit.vocabulary)}
+    usual = USUAL_DIMS.get(name.removeprefix("log_"), [])
+    last = list(zip(usual[::-1], shape[::-1], strict=False))
+    if len(usual) <= len(shape) and all(sizes.get(dim, size) == size for dim, size in last):
+        dims[len(dims) - len(usual) :] = usual
+    for axis, dim in zip(np.ravel(fit.topic_axes.get(name, ())), TOPIC_DIMS, strict=False):
+        dims[axis] = dim
+    return dims
+
+
 def to_pyldavis(fit: Fit) -> dict[str, Any]:
     return {
         "topic_term_dists": fit.topic_word,
@@ -68,5 +80,5 @@ def to_pyldavis(fit: Fit) -> dict[str, Any]:
         "vocab": list(fit.vocabulary),
         "term_frequency": fit.word_shares * fit.document_lengths.sum(),
         "sort_topics": False,
-        "start_index": 0,
+        "start_index": 1,  # its page takes topic 0 for "none selected"
     }

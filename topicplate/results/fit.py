@@ -1,6 +1,7 @@
 """A fitted topic model."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from topicplate.results.settings import Configured
 lazy from topicplate.corpus.corpus import Corpus
 lazy from topicplate.inference.fold_in import FoldIn
 lazy from topicplate.inference.programs.locals import LocalFit
+lazy from topicplate.models.inputs.cells import year_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -38,10 +40,12 @@ class Fit(Estimate, Configured, CorpusResult):
 
     @property
     def alpha(self) -> np.ndarray | None:
+        """(K,): the prior on documents' topics, as fixed or learned. None if there is none."""
         return self.parameters.get("alpha")
 
     @property
     def eta(self) -> np.ndarray | None:
+        """The prior on topics' words, likewise: one number, or (V,) if the words' differ."""
         return self.parameters.get("eta")
 
     @cached_property
@@ -83,7 +87,7 @@ class Fit(Estimate, Configured, CorpusResult):
         return export.to_arviz(self)
 
     def to_pyldavis(self) -> dict[str, Any]:
-        """The arguments for `pyLDAvis.prepare`, which keep the topics' numbers."""
+        """The arguments for `pyLDAvis.prepare`, whose page calls topic k number k + 1."""
         return export.to_pyldavis(self)
 
     @cached_property
@@ -113,12 +117,17 @@ class Fit(Estimate, Configured, CorpusResult):
         """What the model's input of this kind learned; nothing if it has no such input."""
         return next((i["fields"][name] for i in self.encoding.values() if i["kind"] == kind), ())
 
-    def top_words(self, n: int = 10, *, time: float | None = None) -> list[list[str]]:
-        """Each topic's `n` most probable words, in order; at a `time`, if topics change."""
+    def top_words(self, n: int = 10, *, time: Any = None) -> list[list[str]]:
+        """Each topic's `n` most probable words, in order.
+
+        If topics change, `time` picks a slice. It is a number, a date or a date's ISO text.
+        """
         if time is None:
             return top_names(self.topic_word, self.vocabulary, n)
         if not self.slices or "phi" not in self.parameters:
             raise InputError("these topics do not change with time; DynamicLDA's do")
+        if isinstance(time, str | date | np.datetime64) or hasattr(time, "to_timestamp"):
+            time = year_of(time, self.slices)
         require_number("time", time, -np.inf)
         number = np.searchsorted(self.slices[1:], time, "right")
         return top_names(self.parameters["phi"][number], self.vocabulary, n)

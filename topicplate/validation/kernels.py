@@ -55,7 +55,11 @@ def partial_kernel(model: Any, data: Data, devices: Devices) -> Kernel:
 
 def nuts_kernel(program: Program) -> Kernel:
     nuts = Hamiltonian(
-        lambda data: views.sum_over_z(program, data), 0, step_size=STEP_SIZE, max_tree_depth=3
+        lambda data: views.sum_over_z(program, data),
+        program.names,
+        0,
+        step_size=STEP_SIZE,
+        max_tree_depth=3,
     )
 
     def kernel(key: Array, state: State, data: Data) -> State:

@@ -26,7 +26,7 @@ class Reference:
         self.name, program, data = name, world.program, world.observed(corpus)
         summed = name == "NUTS"
         view = partial(views.sum_over_z, program, data) if summed else partial(program.model, data)
-        nuts = NUTS(in_log_space(view), target_accept_prob=0.9, max_tree_depth=5)
+        nuts = NUTS(in_log_space(view, program.names), target_accept_prob=0.9, max_tree_depth=5)
         mcmc = MCMC(
             nuts if summed else DiscreteHMCGibbs(nuts),
             num_warmup=200,

@@ -96,7 +96,7 @@ def test_minibatch_densities_average_to_the_whole():
 
     def density(data, factor, theta):
         values = {"phi": point["phi"], "effect": point["effect"], "theta": theta}
-        return log_density(scale_documents(view, factor), (data,), {}, values)[0]
+        return log_density(scale_documents(view, factor, program.names), (data,), {}, values)[0]
 
     batches = minibatches(corpus.counts, whole, 30, np.random.default_rng(0))
     parts = [

@@ -134,7 +134,10 @@ class EM:
             for start in starts
         ]
         results = self._results(problem, ascents)
-        parameters = {"pi": ascents[results["best_chain"]].state.pi}
+        parameters = {
+            "pi": ascents[results["best_chain"]].state.pi,
+            "eta": np.array(1.0 + smoothing),
+        }
         return Estimate(**results, parameters=parameters, summary="membership")
 
     def _generators(self, seed: int) -> list[np.random.Generator]:

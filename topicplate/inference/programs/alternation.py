@@ -19,6 +19,7 @@ from topicplate.inference.kernels import native, sweep
 from topicplate.inference.kernels.block import Counts, Priors
 from topicplate.inference.programs import start, views
 from topicplate.inference.programs.hamiltonian import Hamiltonian
+from topicplate.inference.programs.names import ASSIGNMENTS
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Tables
 from topicplate.models import contract
@@ -49,7 +50,7 @@ class Alternation:
         ]
         depth = MAX_TREE_DEPTH + (len(program.collapsible) < 2)
         self.nuts = Hamiltonian(
-            self._given_z, num_adapting, **{"max_tree_depth": depth} | nuts_options
+            self._given_z, program.names, num_adapting, **{"max_tree_depth": depth} | nuts_options
         )
 
     def init(self, key: Array, data: Data, values: Values, counts: Tables) -> HMCState | None:
@@ -130,7 +131,7 @@ class Alternation:
             terms = views.assignment_terms(self.program, data, trace, counts, self.sides)
             if baseline is not None:
                 terms = [new - old for new, old in zip(terms, baseline, strict=True)]
-            numpyro.factor("assignments", sum(term.sum() for term in terms))
+            numpyro.factor(self.program.names.of(ASSIGNMENTS), sum(term.sum() for term in terms))
 
 
 def kernel_concentration(concentration: Array) -> Array:

@@ -10,14 +10,17 @@ import numpy as np
 from topicplate.errors import InputError, warn
 from topicplate.inference.labels import MATCHING_WORDS, overlap, partners, reorder
 from topicplate.inference.method import Beliefs
+from topicplate.inference.programs.names import LOG, unused
 from topicplate.inference.programs.program import Program
 from topicplate.inference.tracking import Tracker
-from topicplate.models.contract import LOG, Values
+from topicplate.models.concentration import compact
+from topicplate.models.contract import Values
 from topicplate.models.data import Data
-from topicplate.models.lda import LDA
 from topicplate.models.plsa import PLSA
+from topicplate.models.priors import fixed_priors
 
 SMALL_SITE = 10_000  # the draws of global sites up to this size are always kept
+TRACKED = ("topic_share", "top_word_probability")  # draws that a Tracker adds to the sites'
 CLEAR_SWAP = 0.1  # in overlap; topics that are nearly alike, as empty ones are, blur nothing
 
 
@@ -103,7 +106,7 @@ def flatten(phi: np.ndarray) -> np.ndarray:
 
 def topic_axes(program: Program) -> dict[str, Any]:
     axes = {n: site.topic_axis for n, site in program.sites.items() if site.topic_axis is not None}
-    logs = {LOG.format(n): axis for n, axis in axes.items() if program.sites[n].is_dirichlet}
+    logs = {program.names.of(LOG, n): axes[n] for n in axes if program.sites[n].is_dirichlet}
     return axes | logs | getattr(program.model, "topic_axes", {})
 
 
@@ -138,17 +141,24 @@ def summarise_chains(
     except InputError as error:
         obstacle = str(error)
     # Plain LDA and PLSA fold new documents in with the fast kernel, and need no program for it.
-    plain = LDA(program.num_topics, 1) if isinstance(program.model, PLSA) else program.as_lda(data)
-    if plain is not None:
-        parameters["alpha"] = plain.priors(data.vocabulary_size)[0]
+    is_plsa = isinstance(program.model, PLSA)
+    is_plain = is_plsa or program.as_lda(data) is not None
+    priors = program.constant_priors(data)
+    priors |= fixed_priors(program.model, program.num_topics, data.vocabulary_size)
+    if is_plsa:  # the symmetric form too, whose theta is computed
+        priors["alpha"] = np.ones(program.num_topics)
+    for name, prior in priors.items():
+        if is_plain or name not in sites:
+            parameters[name] = compact(prior) if name == "eta" else prior
+    renamed = {name: unused(name, sites) for name in TRACKED}
     return {
         "chain_topic_word": np.stack([simplex(c.mean("phi")) for c in chains]),
         "doc_topic": simplex(chain.mean("theta")),
         "variances": {"doc_topic": chain.variance("theta"), "topic_word": chain.variance("phi")},
         "parameters": parameters | jax.tree.map(np.array, chain.params),
-        "draws": {name: np.array([c.draws[name] for c in chains]) for name in chain.draws},
-        "topic_axes": chain.axes,
-        "summary": "program" if plain is None else "mean",
+        "draws": {renamed.get(n, n): np.array([c.draws[n] for c in chains]) for n in chain.draws},
+        "topic_axes": {renamed.get(name, name): axis for name, axis in chain.axes.items()},
+        "summary": "mean" if is_plain else "program",
         "covariates": tuple(data.covariates),
         "columns_read": data.encoding.columns_read() or tuple(sorted(program.needed_covariates)),
         "encoding": data.encoding.saved(),

@@ -13,6 +13,7 @@ from numpyro import handlers
 from numpyro.distributions import Normal, TransformedDistribution, biject_to
 
 from topicplate.errors import InputError
+from topicplate.inference.programs.names import LOC, LOG_SCALE, Names
 from topicplate.inference.programs.start import is_real
 from topicplate.inference.programs.views import Evidence
 from topicplate.models.data import Data
@@ -26,7 +27,7 @@ def own_guide(model: Any) -> Callable[[Data], None]:
 
 
 def normal_guide(
-    model: Callable[[Evidence], None], data: Evidence, own: Callable[[Data], None]
+    model: Callable[[Evidence], None], data: Evidence, own: Callable[[Data], None], names: Names
 ) -> tuple[Callable[[Evidence], None], list[str]]:
     """Return the guide, and the sites that `own` has left to it.
 
@@ -36,6 +37,7 @@ def normal_guide(
 
     def survey(data: Evidence) -> None:
         guided = handlers.trace(handlers.seed(own, 0)).get_trace(data)
+        names.taken.update(guided)  # its parameters too
         for name, site in handlers.trace(handlers.seed(model, 0)).get_trace(data).items():
             if site["type"] == "sample" and not site["is_observed"] and name not in guided:
                 support = site["fn"].support
@@ -50,7 +52,7 @@ def normal_guide(
     def guide(data: Evidence) -> None:
         own(data)
         for name, (support, event_dim, plates) in sites.items():
-            loc, log_scale = (numpyro.param(f"{name}_{part}") for part in ("loc", "log_scale"))
+            loc, log_scale = (numpyro.param(names.of(part, name)) for part in (LOC, LOG_SCALE))
             local = [plate for plate in plates if plate.name == "documents"]
             transform = biject_to(support)
             own_dims = event_dim - transform.codomain.event_dim + transform.domain.event_dim
@@ -70,9 +72,9 @@ def normal_guide(
     return guide, list(sites)
 
 
-def initial_parameters(coordinates: dict[str, Array]) -> dict[str, Array]:
-    return {f"{name}_loc": loc for name, loc in coordinates.items()} | {
-        f"{name}_log_scale": jnp.full_like(loc, jnp.log(INITIAL_SCALE))
+def initial_parameters(coordinates: dict[str, Array], names: Names) -> dict[str, Array]:
+    return {names.of(LOC, name): loc for name, loc in coordinates.items()} | {
+        names.of(LOG_SCALE, name): jnp.full_like(loc, jnp.log(INITIAL_SCALE))
         for name, loc in coordinates.items()
     }
 

@@ -14,7 +14,7 @@ from numpyro.infer.util import constrain_fn, potential_energy
 
 from topicplate.errors import warn
 from topicplate.inference.programs.log_space import in_log_space
-from topicplate.models.contract import RAW
+from topicplate.inference.programs.names import RAW, Names
 
 TARGET_ACCEPTANCE = 0.85
 PROBES, NUDGE = 12, 0.02
@@ -24,8 +24,11 @@ LEAST_MASS = {False: 0.5, True: 12.0}
 
 
 class Hamiltonian:
-    def __init__(self, view: Callable[..., Any], num_warmup: int, **options: Any) -> None:
-        self.model, self.num_warmup, self.options = in_log_space(view), num_warmup, options
+    def __init__(
+        self, view: Callable[..., Any], names: Names, num_warmup: int, **options: Any
+    ) -> None:
+        self.model, self.names = in_log_space(view, names), names
+        self.num_warmup, self.options = num_warmup, options
         self._init, self._sample = hmc(potential_fn_gen=self.potential)
 
     def potential(self, *arguments: Any) -> Callable[[Any], Array]:
@@ -57,7 +60,7 @@ class Hamiltonian:
         gradients = jax.lax.map(gradient, position + NUDGE * jnp.pad(signs, ((1, 0), (0, 0))))
         mass = jnp.sqrt(jnp.mean((gradients[1:] - gradients[0]) ** 2, 0)) / NUDGE
         least = {
-            n: jnp.full_like(x, LEAST_MASS[n.endswith(RAW.format(""))]) for n, x in state.z.items()
+            n: jnp.full_like(x, LEAST_MASS[self.names.is_of(RAW, n)]) for n, x in state.z.items()
         }
         mass = jnp.nan_to_num(mass, nan=1).clip(ravel_pytree(least)[0], 1e12)
         adapted = state.adapt_state._replace(
@@ -69,7 +72,7 @@ class Hamiltonian:
 
     def values(self, coordinates: Any, *arguments: Any) -> dict[str, Array]:
         values = constrain_fn(self.model, arguments, {}, coordinates, return_deterministic=True)
-        return {name: value for name, value in values.items() if not name.endswith(RAW.format(""))}
+        return {name: value for name, value in values.items() if not self.names.is_of(RAW, name)}
 
 
 def tune_step_size(state: HMCState) -> HMCState:

@@ -150,7 +150,7 @@ class LocalFit:
             hidden = [*fixed, *program.responses]
             handlers.block(contract.fix(views.sum_over_z, fixed), hide=hidden)(program, data)
 
-        model = in_log_space(view, squeeze=False)
+        model = in_log_space(view, program.names, squeeze=False)
         centre = program.unobserved(start.central_trace(program, data, None, fixed))
         adam = numpyro.optim.Adam(lambda step: STEP_SIZE * (1 - step / STEPS) ** 2, b2=0.9)
 

@@ -15,8 +15,9 @@ from jax.scipy.special import gammaln
 from numpyro import handlers
 from numpyro.distributions import Distribution, Independent, Normal, constraints, kl_divergence
 
+from topicplate.inference.programs.names import LOG, RAW, Names
 from topicplate.models.concentration import CLOSED
-from topicplate.models.contract import LOG, RAW, concentration_of, is_dirichlet
+from topicplate.models.contract import concentration_of, is_dirichlet
 
 LIFT = 10.0
 FLOOR = 1e-30  # for a probability, so that a program may take its logarithm
@@ -92,14 +93,17 @@ def _kl_from_normal(q: Independent, p: LogGamma) -> Array:
 kl_divergence.register(Independent, LogGamma)(_kl_from_normal)
 
 
-def in_log_space(view: Callable[..., Any], squeeze: bool = True) -> Callable[..., Any]:
+def in_log_space(
+    view: Callable[..., Any], names: Names, squeeze: bool = True
+) -> Callable[..., Any]:
     """Compute each latent Dirichlet site x from a new site `x__raw`, and record `log_x`."""
 
     def softmax_of_log_gammas(name: str, fn: Distribution, _: None) -> tuple[None, Array]:
         raw = LogGamma(concentration_of({"fn": fn}), fn.batch_shape, squeeze)
-        log_gammas = raw.log_gamma(numpyro.sample(RAW.format(name), raw))
+        log_gammas = raw.log_gamma(numpyro.sample(names.of(RAW, name), raw))
         log_x = jax.nn.log_softmax(jnp.where(raw.is_closed, -1e30, log_gammas))
-        return None, jnp.maximum(jnp.exp(numpyro.deterministic(LOG.format(name), log_x)), FLOOR)
+        log_x = numpyro.deterministic(names.of(LOG, name), log_x)
+        return None, jnp.maximum(jnp.exp(log_x), FLOOR)
 
     def choose(site: dict[str, Any]) -> Any:
         return softmax_of_log_gammas if site["value"] is None and is_dirichlet(site) else None

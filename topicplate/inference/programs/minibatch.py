@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from numpyro.primitives import Messenger
 
 from topicplate.inference.kernels.expected_counts import BLOCK_CELLS, blocks_needed, pack
+from topicplate.inference.programs.names import LIKELIHOOD, Names
 from topicplate.inference.programs.views import Evidence
 
 DOC_SEGMENT, WORD_SEGMENT = 16, 4
@@ -55,11 +56,11 @@ def minibatches(
 class scale_documents(Messenger):
     """Multiply the log density of the documents' sites, and of their tokens."""
 
-    def __init__(self, fn: Callable[..., Any], factor: float) -> None:
-        self.factor = factor
+    def __init__(self, fn: Callable[..., Any], factor: float, names: Names) -> None:
+        self.factor, self.likelihood = factor, names.of(LIKELIHOOD)
         super().__init__(fn)
 
     def process_message(self, msg: dict[str, Any]) -> None:
         plates = [frame.name for frame in msg.get("cond_indep_stack", [])]
-        if msg["type"] == "sample" and ("documents" in plates or msg["name"] == "likelihood"):
+        if msg["type"] == "sample" and ("documents" in plates or msg["name"] == self.likelihood):
             msg["scale"] = self.factor * (1 if msg["scale"] is None else msg["scale"])

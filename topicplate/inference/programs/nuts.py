@@ -27,11 +27,11 @@ from topicplate.inference.programs.averages import (
 )
 from topicplate.inference.programs.hamiltonian import Hamiltonian, warn_of_divergences
 from topicplate.inference.programs.log_space import LogGamma
+from topicplate.inference.programs.names import RAW
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
 from topicplate.inference.tracking import Tracker
 from topicplate.models import contract
-from topicplate.models.contract import RAW
 
 MAX_R_HAT = 1.1
 LARGE = 10_000  # dimensions, past which full trees would take minutes each
@@ -70,6 +70,7 @@ class NUTS:
         size = sum(program.sites[name].size for name in program.latents)
         nuts = Hamiltonian(
             partial(views.sum_over_z, program),
+            program.names,
             self.num_warmup,
             target_accept_prob=self.target_accept_prob,
             max_tree_depth=self.max_tree_depth or (10 if size <= LARGE else 6),
@@ -137,8 +138,9 @@ def _init(
     trace = contract.fix(program.upstream, values)(data)
     for name, counts in pseudo_counts.items():
         raw = LogGamma(contract.concentration_of(trace[name]), (), squeeze=True)
-        slope = raw.slope(coordinates[RAW.format(name)])
-        variances[RAW.format(name)] = jnp.minimum(1 / (counts * slope**2), 1)
+        raw_name = program.names.of(RAW, name)
+        slope = raw.slope(coordinates[raw_name])
+        variances[raw_name] = jnp.minimum(1 / (counts * slope**2), 1)
     state = nuts.init(key, coordinates, data, inverse_mass_matrix=ravel_pytree(variances)[0])
     return state, start.smoothing_priors(program, trace)
 

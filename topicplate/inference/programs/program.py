@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro import handlers
-from numpyro.ops.provenance import eval_provenance
 
 from topicplate.errors import InputError, require_memory
 from topicplate.inference.method import Model
+from topicplate.inference.programs.names import Names
 from topicplate.inference.programs.probe import Findings, probe
 from topicplate.models import contract
 from topicplate.models.contract import COVARIATE, Trace, Values
@@ -32,6 +32,7 @@ class Program:
         self.model = model
         sample = _some_tokens(data) if isinstance(data, Data) else data
         self.sites = contract.checked_sites(model, sample)
+        self.names = Names(self.sites)
         size = 4 * PROBE_COPIES * sum(site.size for site in self.sites.values())
         require_memory("this program", size, "use fewer topics or words")
         self.latents = [n for n, site in self.sites.items() if site.is_latent and n != "z"]
@@ -153,7 +154,7 @@ class Program:
         if len(self.sites["phi"].shape) != 3 or not self.z_by_token:
             return False
 
-        def first_index(**values: Any) -> Any:
+        def first_index(values: Values) -> Any:
             trace = contract.run(self.model, sample, values)
             fn = contract.unexpanded(trace["w"]["fn"])
             is_lookup = isinstance(fn, IndexedCategorical) and fn.table is trace["phi"]["value"]
@@ -166,24 +167,33 @@ class Program:
                 if site["type"] != "deterministic"
             }
         )
-        return not eval_provenance(first_index, **shapes)
+        return not contract.provenance(first_index, shapes)
 
     def as_lda(self, data: Data) -> LDA | None:
         """The built-in model that this one is, if it is plain LDA however it was typed."""
         others = {n for n, site in self.sites.items() if site.kind != "deterministic"}
         if len(self.collapsible) < 2 or others != {"theta", "phi", "z", "w"}:
             return None
-        if self.sources("theta") or self.sources("phi") or data.encoding.inputs:
-            return None
+        priors = {} if data.encoding.inputs else self.constant_priors(data)
+        return LDA(self.num_topics, **priors) if len(priors) == 2 else None
+
+    def constant_priors(self, data: Data) -> dict[str, np.ndarray]:
+        """alpha if all of theta's rows have one Dirichlet that reads nothing; eta if phi's do."""
+        sites = {
+            prior: name
+            for prior, name in (("alpha", "theta"), ("eta", "phi"))
+            if self.sites[name].is_dirichlet and not self.sources(name)
+        }
 
         @jax.jit
-        def concentrations() -> list[Any]:
-            trace = self.upstream(data, self.collapsible)
-            return [contract.concentration_of(trace[name]) for name in ("theta", "phi")]
+        def concentrations() -> dict[str, Array]:
+            one_token = data.with_tokens(jnp.zeros(1, int))
+            trace = contract.run(self.model, one_token, {}, jax.random.key(0))
+            return {prior: contract.concentration_of(trace[name]) for prior, name in sites.items()}
 
-        alpha, eta = (np.array(a, np.float64).reshape(-1, a.shape[-1]) for a in concentrations())
-        is_shared = (alpha == alpha[0]).all() and (eta == eta[0]).all()
-        return LDA(self.num_topics, alpha[0], eta[0]) if is_shared else None
+        found = concentrations() if sites else {}
+        rows = {n: np.array(a, np.float64).reshape(-1, a.shape[-1]) for n, a in found.items()}
+        return {name: table[0] for name, table in rows.items() if (table == table[0]).all()}
 
     def require_independent_documents(self, purpose: str, allow_unplated: bool) -> None:
         """Refuse if a document's density changes with its place or its company."""

@@ -17,12 +17,13 @@ from topicplate.inference.kernels import native
 from topicplate.inference.mean_field import smoothed_step
 from topicplate.inference.method import threads
 from topicplate.inference.programs.log_space import FLOOR, LogGamma
+from topicplate.inference.programs.names import RAW
 from topicplate.inference.programs.program import Program
 from topicplate.inference.starts import random_start
 from topicplate.inference.table import Table
 from topicplate.models import contract
 from topicplate.models.concentration import CLOSED, DEFAULT_ALPHA, DEFAULT_ETA, SMALLEST
-from topicplate.models.contract import RAW, Trace, Values
+from topicplate.models.contract import Trace, Values
 from topicplate.models.data import Data
 
 WARM_ITERATIONS = 80
@@ -156,7 +157,7 @@ def unconstrain(
         unused = 0.0  # or else a draw of log Gamma(1), which is minus a Gumbel variable
         if key is not None:
             unused = -jax.random.gumbel(jax.random.fold_in(key, len(names) + number), log_x.shape)  # type: ignore[assignment]
-        coordinates[RAW.format(name)] = raw.inverse(
+        coordinates[program.names.of(RAW, name)] = raw.inverse(
             jnp.where(raw.is_closed, unused, log_x + log_total[..., None])
         )
     return coordinates

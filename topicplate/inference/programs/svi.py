@@ -33,6 +33,7 @@ from topicplate.inference.programs.guide import (
 )
 from topicplate.inference.programs.log_space import in_log_space
 from topicplate.inference.programs.minibatch import minibatches, scale_documents
+from topicplate.inference.programs.names import LOG, Names
 from topicplate.inference.programs.program import Program
 from topicplate.inference.programs.views import Evidence
 from topicplate.inference.table import over_devices
@@ -104,7 +105,7 @@ class SVI:
                 batches: Iterator[Evidence] = repeat(shared)
                 if size < len(corpus):
                     batches = minibatches(views.count_table(program, data), data, size, rng)
-                svi = self._optimiser(view, guide, len(corpus) / size)
+                svi = self._optimiser(view, guide, len(corpus) / size, program.names)
                 state = _init(svi, rng, next(batches), first)
                 window = max(WINDOW, 3 * len(corpus) // size)
                 ascents.append(self._optimise(svi, state, batches, window, data.weight.sum(), job))
@@ -127,22 +128,23 @@ class SVI:
         view: Callable[[Evidence], None] = partial(views.sum_over_z, program)
         if self.guide is not None and not self._is_automatic():
             return view, self.guide, None
-        view = in_log_space(view, squeeze=False)
+        view = in_log_space(view, program.names, squeeze=False)
         values = start.warm_values(program, data, corpus.counts, rng)[0]
         unconstrain = partial(start.unconstrain, program, names=program.latents, squeeze=False)
         coordinates = jax.jit(unconstrain)(data, values)
         if self.guide is None:
-            guide, names = normal_guide(view, data, own_guide(program.model))
-            return view, guide, initial_parameters({name: coordinates[name] for name in names})
+            guide, sites = normal_guide(view, data, own_guide(program.model), program.names)
+            first = initial_parameters({name: coordinates[name] for name in sites}, program.names)
+            return view, guide, first
         return view, self.guide(view, init_loc_fn=init_to_value(values=coordinates | values)), None
 
-    def _optimiser(self, view: Any, guide: Any, scale: float) -> numpyro.infer.SVI:
+    def _optimiser(self, view: Any, guide: Any, scale: float, names: Names) -> numpyro.infer.SVI:
         def step_size(step: Array) -> Array:
             return self.step_size / jnp.sqrt(1 + step / 100)
 
         return numpyro.infer.SVI(
-            scale_documents(view, scale),
-            scale_documents(guide, scale),
+            scale_documents(view, scale, names),
+            scale_documents(guide, scale, names),
             self.optimizer or numpyro.optim.Adam(step_size, b2=0.99),
             # Analytic KL terms are right only if the guide's sites are independent.
             TraceMeanField_ELBO() if self.guide is None else Trace_ELBO(),
@@ -218,7 +220,7 @@ def _draw(
             data
         )
 
-    names = {*program.sites, *map(contract.LOG.format, program.sites)}
+    names = {*program.sites, *(program.names.of(LOG, name) for name in program.sites)}
     trace = run(handlers.replay(view, run(guide)))
     values = {
         n: site["value"] for n, site in trace.items() if n in names and not site.get("is_observed")

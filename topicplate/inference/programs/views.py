@@ -20,6 +20,7 @@ from topicplate.inference.kernels import native, rising, sharded_counts
 from topicplate.inference.kernels.expected_counts import likelihood_and_gradient, log_likelihood
 from topicplate.inference.method import Method, Model, refuse
 from topicplate.inference.programs.log_space import in_log_space
+from topicplate.inference.programs.names import ASSIGNMENTS, LIKELIHOOD
 from topicplate.inference.programs.program import Program
 from topicplate.models import contract
 from topicplate.models.contract import Trace, Values
@@ -66,7 +67,7 @@ def summed_out(model: Model, data: Any, *, log_space: bool = False) -> Callable[
     given = Data.from_cells(data, model) if isinstance(data, Corpus) else data
     program = Program(model, given)
     view = partial(sum_over_z, program, data if given is data else Evidence.of(program, given))
-    return in_log_space(view) if log_space else view
+    return in_log_space(view, program.names) if log_space else view
 
 
 def collapsed(model: Model, data: Any) -> Callable[[], None]:
@@ -85,14 +86,14 @@ def collapsed(model: Model, data: Any) -> Callable[[], None]:
         trace = program.upstream(data, program.collapsible)
         counts = count(program, data, z)
         terms = assignment_terms(program, data, trace, counts) + count_terms(program, counts)
-        numpyro.factor("assignments", sum(term.sum() for term in terms))
+        numpyro.factor(program.names.of(ASSIGNMENTS), sum(term.sum() for term in terms))
 
     return view
 
 
 def sum_over_z(program: Program, data: Any) -> None:
     values = program.values(program.upstream(data))
-    numpyro.factor("likelihood", likelihood(program, data, values))
+    numpyro.factor(program.names.of(LIKELIHOOD), likelihood(program, data, values))
 
 
 def likelihood(program: Program, data: Any, values: Values) -> Array:

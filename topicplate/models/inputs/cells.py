@@ -51,6 +51,21 @@ def numbers(column: pd.Series) -> np.ndarray:
     return values
 
 
+def year_of(date: Any, starts: Sequence[float]) -> float:
+    """A date as `numbers` reads a column of them, to be placed among times that must be years."""
+    if not 1000 <= starts[-1] < 10_000:
+        raise InputError(
+            f"time is {date!r}, but the slices start at {starts[0]:g} to {starts[-1]:g}, which "
+            "are not years; give a number"
+        )
+    column = typed(pd.Series([date], name="time"))
+    if not is_numeric(column):  # a year or a month alone
+        column = pd.to_datetime(column, errors="coerce", format="ISO8601")
+    if column.isna().any():
+        raise InputError(f"time must be a number or a date such as '2021-06-30', not {date!r}")
+    return float(numbers(column)[0])
+
+
 def names(column: pd.Series) -> list[str]:
     found = [name_of(cell) for cell in column]
     if "" in found:
