@@ -57,6 +57,15 @@ def test_raw_texts_are_a_reference_with_every_word_in_it(measure):
         np.testing.assert_allclose(tp.coherence(topics, reference, measure, window=3), expected)
 
 
+def test_listed_words_are_matched_in_the_letter_case_of_the_reference():
+    texts, topics = ["NASA in space", "Nasa Space", "sea"], [["NASA", "space"], ["nasa", "Space"]]
+    np.testing.assert_allclose(tp.coherence(topics, texts), 1)
+    cased = tp.Corpus.from_texts(texts, lowercase=False)
+    np.testing.assert_allclose(
+        tp.coherence([["NASA", "space"], ["NASA", "Space"]], cased), [1, -1], 0.1
+    )
+
+
 def test_a_corpus_gets_back_the_listed_words_that_it_dropped():
     texts = ["the tax law"] * 6 + ["rare quince jam", "sea jam", "sea law"]
     corpus = tp.Corpus.from_texts(texts, min_df=2, max_df=0.5)

@@ -34,7 +34,7 @@ def coherence(
         corpus, topics = fit.known_words(corpus), fit.top_words(num_words)
     else:
         topics = [words[:num_words] for words in _word_lists(fit)]
-        corpus = _reference(corpus, {word for words in topics for word in words})
+        corpus, topics = _reference(corpus, topics)
     corpus.require_words()
     if min(map(len, topics), default=0) < 2:
         raise InputError("coherence needs topics of two or more words")
@@ -54,14 +54,19 @@ def coherence(
     )
 
 
-def _reference(documents: Any, words: set[str]) -> Corpus:
-    """Raw texts keep every word. A Corpus of texts gets back those of `words` that it dropped."""
+def _reference(documents: Any, topics: list[list[str]]) -> tuple[Corpus, list[list[str]]]:
+    """The corpus, and the topics in its letter case.
+
+    Raw texts keep every word. A Corpus of texts gets back the topics' words that it dropped.
+    """
     corpus = as_corpus(documents, stop_words=None, min_length=1, min_df=0, max_df=1.0)
-    missing = sorted(words.difference(corpus.vocabulary))
+    if corpus.preprocessing is not None and corpus.preprocessing.lowercase:
+        topics = [[word.lower() for word in words] for words in topics]
+    missing = sorted({word for words in topics for word in words}.difference(corpus.vocabulary))
     if corpus.texts is None or not missing:
-        return corpus
+        return corpus, topics
     vocabulary = (*corpus.vocabulary, *missing)
-    return read_like(corpus, vocabulary, None).with_vocabulary(vocabulary)
+    return read_like(corpus, vocabulary, None).with_vocabulary(vocabulary), topics
 
 
 def _word_lists(topics: Any) -> list[list[str]]:

@@ -24,10 +24,11 @@ from topicplate.inference.kernels.evidence import Document, Particles
 from topicplate.inference.method import threads
 from topicplate.inference.table import round_up
 
-FEWEST_PARTICLES = 16  # fewer say too little of their own spread, and take as long
+FEWEST_PARTICLES = 16  # fewer say too little of their own spread
 STEPS_AT_ONCE = 32
 FEWEST_STEPS, MOST_STEPS = 64, 8192
-TOLERANCE = 0.3  # a document is annealed ever more slowly until its error is under this
+# A document is annealed ever more slowly until its error is under this over √particles.
+TOLERANCE = 1.2
 NARROWEST = 1e9  # times a document's own counts: a prior beside which float32 cannot see them
 NUM_CHECKED = 32  # about how many documents left-to-right is checked on
 
@@ -102,7 +103,7 @@ def _annealed(
             settling = np.zeros(len(widening) - 1)  # the way back must start from the posterior
             low, high = run(widening), -run(np.append(settling, widening[::-1]))
             estimate, variance = _bridge(low, high)
-            if variance < TOLERANCE**2 or steps == MOST_STEPS:
+            if variance * len(low) < TOLERANCE**2 or steps == MOST_STEPS:
                 return narrow + estimate, variance, estimate - logsumexp(low, b=1 / len(low))
             steps = min(4 * steps, MOST_STEPS)
 
@@ -172,5 +173,5 @@ def _lay_out(
     words[: len(tokens)] = tokens
     size = max(num_particles, FEWEST_PARTICLES)
     z = np.full((len(words), size), -1, np.int32)
-    particles = Particles(z, np.zeros((size, topics.phi.shape[1]), np.float32))
-    return Document(words, np.int32(len(tokens))), particles
+    empty = np.zeros((size, topics.phi.shape[1]), np.float32)
+    return Document(words, np.int32(len(tokens))), Particles(z, empty)

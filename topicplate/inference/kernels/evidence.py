@@ -3,7 +3,7 @@
 `phi` is (V, K). Theta is integrated out, so a particle's state is its assignments and their counts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,13 +18,13 @@ REDRAWN = 100
 
 
 class Document(NamedTuple):
-    words: Array  # (positions,), padded
-    length: Array
+    words: Any  # (positions,), padded
+    length: Any
 
 
 class Particles(NamedTuple):
-    z: Array  # (positions, particles); -1 until drawn
-    counts: Array  # (particles, K)
+    z: Any  # (positions, particles); -1 until drawn
+    counts: Any  # (particles, K)
 
 
 def left_to_right(
