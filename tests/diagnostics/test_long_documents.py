@@ -54,7 +54,7 @@ def test_long_documents_are_scored_within_the_stated_error(estimator, alpha):
 
 @pytest.mark.parametrize("is_cut_short", [False, True])
 def test_equal_topics_which_hold_the_particles_near_their_start(is_cut_short, monkeypatch):
-    """Theta then does not matter. Annealing one way only is three nats low, and sure of itself."""
+    """Theta then does not matter. Annealing one way only comes out low, and sure of itself."""
     if is_cut_short:
         monkeypatch.setattr(evidence, "MOST_STEPS", evidence.FEWEST_STEPS)
     rng = np.random.default_rng(0)
