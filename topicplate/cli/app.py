@@ -25,7 +25,7 @@ from topicplate.cli import (
     transform,
     validate,
 )
-from topicplate.errors import InputError
+from topicplate.errors import InputError, explaining_memory
 from topicplate.results.display import printable
 
 app = typer.Typer(
@@ -48,7 +48,8 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
-            app(arguments, prog_name="topicplate")
+            with explaining_memory("this command", "use fewer documents, words or topics"):
+                app(arguments, prog_name="topicplate")
         except (InputError, OSError) as error:
             _say("error", error)
             status = 1 if type(error) is ConnectionError else 2

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, explaining_memory
 from topicplate.files import PathLike
 from topicplate.results import storage
 from topicplate.results.aspects import AspectFit, Aspects
@@ -11,6 +11,7 @@ from topicplate.results.integrity import require_consistent
 from topicplate.results.space import LatentSpace
 
 
+@explaining_memory("loading the model", "it takes about as much as the size of its file")
 def load(path: PathLike, model: Any = None) -> Any:
     """Open a saved Fit, LatentSpace or AspectFit.
 
