@@ -23,6 +23,7 @@ from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
 GREEK = {"alpha", "beta", "eta", "gamma", "mu", "phi", "pi", "psi", "rho", "sigma", "tau", "theta"}
 SPACING, RADIUS, MARGIN = 1.6, 0.36, 0.24
 ARROW: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "color": "black"}
+NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])  # which a page would not show
 
 
 class Node(NamedTuple):
@@ -44,7 +45,7 @@ class Diagram:
 
     def _repr_svg_(self) -> str:
         text = io.StringIO()
-        self.figure().savefig(text, format="svg")
+        self.figure().savefig(text, format="svg", metadata=NO_METADATA)
         return text.getvalue()
 
     def __repr__(self) -> str:

@@ -11,9 +11,10 @@ import numpy as np
 from topicplate.corpus.corpus import Corpus
 from topicplate.diagnostics.convergence import diagnose
 from topicplate.diagnostics.predictive import predictive_check
-from topicplate.errors import InputError
+from topicplate.errors import InputError, explaining_memory
 from topicplate.files import PathLike, atomic_write
 from topicplate.report.diagram import render
+from topicplate.report.disclosure import Disclosure
 from topicplate.report.plots import map_places, objective
 from topicplate.report.structure import structure
 from topicplate.results.base import top_columns
@@ -21,31 +22,39 @@ from topicplate.results.fit import Fit
 from topicplate.results.space import LatentSpace
 
 SHOWN_WORDS = 15
-SLIDER_STOPS = np.linspace(0, 1, 11)  # the page's slider has the same
+SLIDER_STOPS = np.linspace(0, 1, 11)  # the page's slider has the same, and a ranking for each
 TYPICAL_DOCUMENTS, EXCERPT = 3, 320
 TRACE_POINTS = 300
 
 
+@explaining_memory("the report", "give it fewer documents, or none")
 def write_report(
     fit: Fit | LatentSpace, path: PathLike, documents: Any = None, *, title: str = "Topics"
 ) -> None:
-    """Write the report. With `documents`, it has excerpts of them, and predictive checks."""
+    """Write the report. With `documents`, it has excerpts of them, and predictive checks.
+
+    Without them it names no document or author, and leaves out the words, labels and values of
+    covariates that only a few documents have.
+    """
     if not isinstance(fit, Fit | LatentSpace):
         raise InputError(f"a report needs a Fit or a LatentSpace, not {type(fit).__name__}")
     corpus = None if documents is None else fit.known_words(documents)
-    page = _of_fit(fit, corpus) if isinstance(fit, Fit) else _of_space(fit)
-    for topic, share, typical in zip(
-        page["topics"], fit.topic_shares, _typical(fit, corpus), strict=True
-    ):
-        topic |= {"share": float(share), "documents": typical}
+    told = Disclosure.without_documents(fit) if corpus is None else Disclosure.full(fit)
+    page = _of_fit(fit, corpus, told) if isinstance(fit, Fit) else _of_space(fit, told)
+    for topic, share in zip(page["topics"], fit.topic_shares, strict=True):
+        topic["share"] = round(float(share), 5)
+    if corpus is not None:
+        for topic, typical in zip(page["topics"], _typical(fit, corpus), strict=True):
+            topic["documents"] = typical
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
-    html = template.render(title=title, description=fit.describe().splitlines(), **page)
+    description = fit.describe().splitlines()
+    html = template.render(title=title, description=description, fewest=told.fewest, **page)
     with atomic_write(path) as file:
         file.write(html.encode(errors="replace"))
 
 
-def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
+def _of_fit(fit: Fit, corpus: Corpus | None, told: Disclosure) -> dict[str, Any]:
     diagnosis, places = diagnose(fit), map_places(fit)
     can_check = corpus is not None and corpus.counts.dtype.kind == "i" and corpus.counts.nnz > 0
     check = predictive_check(fit, corpus) if can_check and fit.is_admixture else None
@@ -54,8 +63,8 @@ def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
         relevance = (
             np.log(fit.topic_word[topic] + 1e-300) - (1 - SLIDER_STOPS[:, None]) * log_overall
         )
-        columns = np.unique(top_columns(relevance, SHOWN_WORDS))
-        figures = [fit.topic_word[topic, columns], fit.word_shares[columns]]
+        columns, rankings = np.unique(told.top_columns(relevance, SHOWN_WORDS), return_inverse=True)
+        figures = [fit.topic_word[topic, columns]]
         if fit.variances:
             figures += fit.interval("topic_word", at=(topic, columns))
         facts = {"Status": f"{row['status']} {row['note'] and f'({row["note"]})'}".strip()}
@@ -67,12 +76,13 @@ def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
         topics.append(
             {
                 "words": _words(fit, columns, figures),
+                "rankings": rankings.tolist(),
                 "place": places[topic].round(3).tolist(),
                 "unstable": row["status"] in ("splits", "merges", "differs"),
-                "facts": list(facts.items()),
+                "facts": [*facts.items(), *_withheld(fit.topic_word[topic], told)],
             }
         )
-    for topic, more in zip(topics, structure(fit), strict=True):
+    for topic, more in zip(topics, structure(fit, told), strict=True):
         topic |= more
     return {
         "topics": topics,
@@ -85,14 +95,15 @@ def _of_fit(fit: Fit, corpus: Corpus | None) -> dict[str, Any]:
     }
 
 
-def _of_space(space: LatentSpace) -> dict[str, Any]:
+def _of_space(space: LatentSpace, told: Disclosure) -> dict[str, Any]:
     topics = [
         {
             "words": _words(space, columns, [loadings[columns]]),
-            "facts": [["Singular value", f"{value:.3g}"]],
+            "rankings": [list(range(len(columns)))],
+            "facts": [("Singular value", f"{value:.3g}"), *_withheld(abs(loadings), told)],
         }
         for columns, loadings, value in zip(
-            top_columns(abs(space.components), SHOWN_WORDS),
+            told.top_columns(abs(space.components), SHOWN_WORDS),
             space.components,
             space.singular_values,
             strict=True,
@@ -104,26 +115,30 @@ def _of_space(space: LatentSpace) -> dict[str, Any]:
 def _words(
     fit: Fit | LatentSpace, columns: np.ndarray, figures: list[np.ndarray]
 ) -> list[list[Any]]:
-    """Rows of [word, weight, its share of the corpus, low, high], as far as there are figures."""
+    """Rows of [word, weight, low, high], as far as there are figures."""
     rows = zip(columns, np.transpose(figures), strict=True)
     return [[fit.vocabulary[column], *(float(f"{x:.4g}") for x in row)] for column, row in rows]
 
 
-def _typical(fit: Fit | LatentSpace, corpus: Corpus | None) -> list[list[dict[str, Any]]]:
-    ids, lengths = fit.ids, fit.document_lengths
-    weights = fit.doc_topic if isinstance(fit, Fit) else fit.doc_coordinates
-    if corpus is not None:
-        ids, lengths = corpus.ids, corpus.lengths()
-        weights = weights if corpus.digest() == fit.corpus_digest else fit.fold_in(corpus)
+def _withheld(weights: np.ndarray, told: Disclosure) -> list[tuple[str, str]]:
+    """The fact, if it is one, that the page lacks some of a topic's top words."""
+    top = top_columns(weights[None], SHOWN_WORDS)[0]
+    missing = len(top) - np.isin(top, told.columns).sum()
+    return [("Top words left out", f"{missing} of {len(top)}")] if missing else []
+
+
+def _typical(fit: Fit | LatentSpace, corpus: Corpus) -> list[list[dict[str, Any]]]:
+    weights, lengths = getattr(fit, fit.DOCUMENT_TABLE), corpus.lengths()
+    if corpus.digest() != fit.corpus_digest:
+        weights = fit.fold_in(corpus)
     # A very short document is easily all of one topic, and shows little of it.
     rows = np.flatnonzero(lengths >= np.median(lengths) / 2)
 
     def describe(row: int, topic: int) -> dict[str, Any]:
-        text = (
-            " ".join(corpus.texts[row][: 20 * EXCERPT].split()) if corpus and corpus.texts else ""
-        )
+        text = " ".join(corpus.texts[row][: 20 * EXCERPT].split()) if corpus.texts else ""
         excerpt = text if len(text) <= EXCERPT else f"{text[:EXCERPT]}…"
-        return {"id": ids[row], "weight": float(weights[row, topic]), "text": excerpt}
+        weight = round(float(weights[row, topic]), 3)
+        return {"id": corpus.ids[row], "weight": weight, "text": excerpt}
 
     tops = top_columns(weights[rows].T, TYPICAL_DOCUMENTS)
     return [[describe(rows[place], topic) for place in top] for topic, top in enumerate(tops)]

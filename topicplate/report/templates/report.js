@@ -20,11 +20,9 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
-function ranked(topic, weight) {
-  const score = ([, own, overall]) =>
-    slider ? Math.log(own) - (1 - weight) * Math.log(overall || 1) : Math.abs(own);
-  return [...topic.words].sort((a, b) => score(b) - score(a)).slice(0, 15);
-}
+// Rows of [word, weight, low, high]. The rankings run from the most distinctive to the most frequent.
+const ranked = ({ words, rankings }, weight) =>
+  rankings[Math.round(weight * (rankings.length - 1))].map((place) => words[place]);
 
 const label = (topic, count) => (topic.name ? `[${topic.name}] ` : "") +
   ranked(topic, 1).slice(0, count).map(([word]) => word).join(", ");
@@ -37,8 +35,7 @@ function span(className, from, to, scale) {
 }
 
 function showWords() {
-  const words = ranked(topics[chosen], slider ? Number(slider.value) : 1);
-  const rows = words.map(([word, own, , low, high]) => [word, own, low, high]);
+  const rows = ranked(topics[chosen], slider ? Number(slider.value) : 1);
   byId("words").replaceChildren(...bars(rows, (own) => slider ? `${(100 * own).toFixed(2)}%` : own.toFixed(3)));
 }
 
@@ -48,7 +45,9 @@ function bars(rows, format) {
   return rows.map(([label, value, low, high]) => {
     const track = element("span", "track", span(value < 0 ? "bar negative" : "bar", 0, Math.abs(value), scale));
     if (high !== undefined) track.append(span("interval", low, high, scale));
-    return element("div", "word", element("span", "", label), track, element("span", "quiet", format(value)));
+    const row = element("div", "word", element("span", "", label), track, element("span", "quiet", format(value)));
+    row.title = label; // a long one is cut short
+    return row;
   });
 }
 
@@ -70,7 +69,7 @@ function choose(number) {
   byId("name").textContent = `${slider ? "Topic" : "Dimension"} ${number}: ${label(topic, 3)}`;
   byId("facts").replaceChildren(...[["Share", percent(topic.share)], ...topic.facts].map(
     ([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
-  byId("documents").replaceChildren(...topic.documents.map(({ id, weight, text }) =>
+  byId("documents")?.replaceChildren(...topic.documents.map(({ id, weight, text }) =>
     element("div", "document",
       element("div", "quiet", `${id} · ${slider ? percent(weight) : weight.toFixed(3)}`), text)));
   showWords();
