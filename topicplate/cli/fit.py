@@ -10,7 +10,7 @@ import topicplate as tp
 from topicplate.cli import options
 from topicplate.cli.choices import METHODS, MODELS, build_method, build_model, refuse_flags
 from topicplate.cli.inputs import read_documents
-from topicplate.cli.output import check_destination
+from topicplate.cli.output import check_destination, check_room, saving
 from topicplate.cli.topics import print_topics
 from topicplate.errors import InputError, require_choice
 from topicplate.results.display import printable
@@ -86,6 +86,7 @@ def fit(
         if topics is None:
             raise InputError("lsa needs --topics")
         corpus = _read(file, model, reading, columns, weight_column)
+        check_room(out, topics, corpus)
         result = tp.lsa(
             corpus[:] if isinstance(corpus, tp.Store) else corpus, topics, weighting=weighting
         )
@@ -97,16 +98,16 @@ def fit(
             method, program, tp.Store.is_at(file) and not is_shared, is_shared, **of_method
         )
         corpus = _read(file, model, reading, columns, weight_column)
+        check_room(out, program, corpus, inference)
         try:
             result = tp.fit(program, corpus, inference, seed=seed, **of_run)
         except tp.Interrupted as stopped:
             advice = f"stopped; to go on, run it again with --checkpoint {stopped.checkpoint}"
             print(printable(advice), file=sys.stderr)
             raise Exit(130) from None
-    if out is not None:
-        result.save(out)
-    print(corpus, file=sys.stderr)
-    print_topics(result, words, json)
+    with saving(result, out):
+        print(corpus, file=sys.stderr)
+        print_topics(result, words, json)
 
 
 def _read(

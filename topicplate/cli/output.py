@@ -6,15 +6,17 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_room
 from topicplate.files import STANDARD_INPUT, atomic_write, is_device, spreadsheet_safe
 from topicplate.results.display import printable
+from topicplate.results.rescue import save_elsewhere
 lazy from topicplate.corpus.read import sources_of
+lazy from topicplate.results.sizes import result_size
 
 
 def check_destination(out: Path | None, *inputs: Path | None) -> None:
@@ -33,9 +35,36 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
     if not folder.is_dir():
         raise InputError(f"cannot write {out}: there is no folder {folder}")
     try:
-        tempfile.TemporaryFile(dir=folder).close()  # permissions do not tell of a read-only disk
+        # Permissions do not tell of a read-only disk, a full one or a spent quota.
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(b"0")
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
+
+
+def check_room(out: Path | None, model: Any, corpus: Any, method: Any = None) -> None:
+    """Refuse a fit whose result `out` has no room for. For LSA, `model` is the rank."""
+    if out is not None and not is_device(out):
+        require_room("the model", out, result_size(model, corpus, method))
+
+
+@contextmanager
+def saving(result: Any, out: Path | None) -> Iterator[None]:
+    """Save, and run the block that shows the result. A failure to save is raised only after it."""
+    failure = None
+    try:
+        if out is not None:
+            result.save(out)
+    except (OSError, InputError) as error:
+        cause = f"cannot write {out}: {error.strerror}" if isinstance(error, OSError) else error
+        spare = save_elsewhere(result)
+        fate = f"it is saved as {spare} instead" if spare else "no other folder has room for it"
+        failure = InputError(f"{cause}; the fit is finished, and {fate}")
+    try:
+        yield
+    finally:
+        if failure:
+            raise failure
 
 
 def _refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_memory, require_room
 from topicplate.inference.labels import TopicAxes, overlap, partners, reorder
 
 TOP_WORDS = 10
@@ -127,18 +127,21 @@ def allocate_draws(
     """Room for whole draws: none, in memory, or as .npy files in a folder."""
     if not where:
         return {}
+    sizes = [4 * np.prod(shape, dtype=float) for shape in shapes.values()]
     if where is True:
-        size = sum(4 * np.prod(shape, dtype=float) for shape in shapes.values())
+        size, remedy = sum(sizes), "raise thinning, or give keep_draws a folder"
         if size > MEMORY_BUDGET:
             raise InputError(
                 f"the draws would take {size / 1e9:,.1f} GB, over the budget of "
-                f"{MEMORY_BUDGET / 1e9:g}; raise thinning, or give keep_draws a folder"
+                f"{MEMORY_BUDGET / 1e9:g}; {remedy}"
             )
+        require_memory("keeping the draws", size, remedy)
         return {name: np.empty(shape, np.float32) for name, shape in shapes.items()}
     paths = {name: Path(where) / f"{name}.npy" for name in shapes}
     for path in filter(Path.exists, paths.values()):
         raise InputError(f"{path} holds the draws of another fit; give keep_draws a new folder")
     Path(where).mkdir(parents=True, exist_ok=True)
+    require_room("the draws", Path(where), *sizes)  # a full disk kills whoever writes to a map
     return {
         n: np.lib.format.open_memmap(paths[n], "w+", np.float32, shape)
         for n, shape in shapes.items()

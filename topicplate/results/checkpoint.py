@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,13 +21,14 @@ import pandas as pd
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.tuples import Tuples
-from topicplate.errors import InputError
+from topicplate.errors import InputError, require_room, warn
 from topicplate.files import PathLike
 from topicplate.inference.devices import Devices
 from topicplate.inference.job import Job, Journal
 from topicplate.models import contract
 from topicplate.models.data import Data
 from topicplate.results import storage
+from topicplate.results.rescue import spare_places
 from topicplate.results.settings import Settings
 
 LENGTHS = ("num_samples", "max_iter", "tol")  # the settings that may change, to extend a run
@@ -62,7 +62,7 @@ class Checkpoint(Journal):
         self.snapshots: list[Callable[[], Any]] = []
         self.saved: list[Any] = []
         self.serial, self.due = 0, 0.0
-        self.is_stopping = self.has_advanced = False
+        self.is_stopping = self.has_advanced = self.is_failing = False
         if self.path:
             self._resume()
 
@@ -78,7 +78,7 @@ class Checkpoint(Journal):
         # All processes save the same step, or none does.
         is_due, is_stopping = self.devices.gather([is_due, self.is_stopping]).any(0)
         if is_stopping:
-            raise Interrupted(self.save())
+            raise self._stop()
         if is_due:
             self.save()
 
@@ -86,16 +86,43 @@ class Checkpoint(Journal):
         if self.path and self.has_advanced:  # now, before the method sums up
             self.save()
 
-    def save(self) -> Path:
-        began, self.serial, self.has_advanced = time.monotonic(), self.serial + 1, False
-        if not self.path:
-            self.path = Path(tempfile.mkdtemp(prefix="topicplate-")) / "run.checkpoint"
-        stages = [*(snapshot() for snapshot in self.snapshots), *self.saved]
-        storage.write(
-            self._files()[self.serial % 2], SavedRun(self.identity(), self.serial, stages)
-        )
+    def require_room(self, size: float) -> None:
+        """The last save stays until the next is whole. A resumed run is never turned away."""
+        if self.path and not self.serial:
+            require_room("the checkpoint", self.path, size, size)
+
+    def save(self) -> bool:
+        """Return whether every process saved. If not, the last good checkpoint stands."""
+        began, serial, self.has_advanced = time.monotonic(), self.serial + 1, False
+        file, trouble = self._files()[serial % 2], None
+        try:
+            stages = [*(snapshot() for snapshot in self.snapshots), *self.saved]
+            storage.write(file, SavedRun(self.identity(), serial, stages))
+        except (OSError, InputError, MemoryError) as error:
+            trouble = str(error) or "out of memory"
+        is_saved = not self.devices.gather(trouble is not None).any()
+        if is_saved:
+            self.serial = serial
+        elif trouble is None:
+            file.unlink()  # a later step will take its number
+        elif not self.is_failing:
+            kept = "; the last one is kept" * (self.serial > 0)
+            warn(f"could not save the checkpoint {self.path} ({trouble}){kept}")
+        self.is_failing = not is_saved
         self.due = time.monotonic() + max(INTERVAL, PATIENCE * (time.monotonic() - began))
-        return self.path
+        return is_saved
+
+    def _stop(self) -> KeyboardInterrupt:
+        """Save where the user asked, or failing that wherever there is room."""
+        if self.path and self.save():
+            return Interrupted(self.path)
+        last_good = self.path if self.serial else None
+        if not self.path or self.devices.num_processes == 1:
+            for spare in spare_places("run.checkpoint"):
+                self.path = spare
+                if self.save():
+                    return Interrupted(spare)
+        return Interrupted(last_good) if last_good else KeyboardInterrupt()
 
     @contextmanager
     def watching(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.matching import as_corpus
 from topicplate.corpus.store import Store
 from topicplate.corpus.tuples import Tuples
-from topicplate.errors import InputError, require_seed
+from topicplate.errors import InputError, explaining_memory, require_seed
 from topicplate.files import PathLike
 from topicplate.inference.devices import Devices
 from topicplate.inference.em.method import EM
@@ -36,10 +36,14 @@ from topicplate.results.checkpoint import Checkpoint, identity_of
 from topicplate.results.fit import Fit
 from topicplate.results.progress import progress_bar
 from topicplate.results.settings import Settings
+from topicplate.results.sizes import checkpoint_size
 
 UPDATE_WARMUP = 30
 
+_explaining_memory = partial(explaining_memory, "the fit", "use fewer topics, chains or words")
 
+
+@_explaining_memory()
 def fit(
     model: Model,
     corpus: Any,
@@ -81,6 +85,7 @@ def fit(
     return result.attach(model=model, method=method)
 
 
+@_explaining_memory()
 def update(previous: Fit, documents: Any, *, progress: bool | Report | None = None) -> Fit:
     """Let an LDA fit learn from more documents, without the old ones. Topics keep their numbers.
 
@@ -151,6 +156,7 @@ def _supervised(
     """Give the job its progress bar and its checkpoint, and watch for Ctrl-C and lost processes."""
     journal = Checkpoint(path, partial(identity_of, model, corpus, method, job), job.devices)
     if Settings.of(method).is_complete and not (isinstance(method, Sampler) and method.keep_draws):
+        journal.require_room(checkpoint_size(model, corpus, method))
         job.journal = journal
     elif path is not None:
         raise InputError(
@@ -164,7 +170,8 @@ def _supervised(
         )
     with progress_bar(type(method).__name__, progress) as job.report, journal.watching():
         try:
-            yield
+            with _explaining_memory():
+                yield
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             if job.devices.num_processes == 1 or isinstance(error, InputError):
                 raise
