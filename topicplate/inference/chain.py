@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from jax import Array
 
 from topicplate.errors import InputError, require_memory
+from topicplate.inference import memory
 from topicplate.inference.assignments import Draw
 from topicplate.inference.dirichlet import Occupied
 from topicplate.inference.kernels import native, sweep
@@ -21,12 +22,14 @@ _init = native.jit(static_argnames="num_topics")(sweep.init)
 _sweeps = native.jit(donate_argnums=0)(sweep.sweeps)
 
 
-def require_capacity(counts: sp.csr_array, num_topics: int, num_chains: int) -> None:
-    """Refuse a job whose indices would pass 32 bits, or that memory cannot hold."""
+def require_capacity(
+    counts: sp.csr_array, num_topics: int, num_chains: int, draws_phi: bool = False, more: float = 0
+) -> None:
+    """Refuse a job whose indices would pass 32 bits, or that memory cannot hold with `more`."""
     num_tokens, columns = float(counts.sum()), native.padded(int(num_topics))
     if 2 * num_tokens > MAX_INDEX:  # rotating a lane adds two places in it
         raise InputError(f"the corpus has {num_tokens:,.0f} tokens; the sampler's limit is 2^30")
-    size = 20 * num_tokens + num_chains * (32 * num_tokens + 30 * sum(counts.shape) * columns)
+    size = memory.sampling(num_tokens, counts.shape, columns, num_chains, draws_phi) + more
     if max(counts.shape) * columns > MAX_INDEX:
         raise InputError(
             f"{num_topics:,} topics by {max(counts.shape):,} documents or words is a table past "

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import require_memory
+from topicplate.inference import memory
 from topicplate.inference.ascent import ascend, check_stopping_rule, summarise
 from topicplate.inference.assignments import Draw
 from topicplate.inference.chain import kernel_priors
@@ -53,7 +54,8 @@ class CVB0:
 
     def _run(self, model: LDA, counts: sp.csr_array, job: Job) -> Estimate:
         cells, columns = shards(counts, 1)[0], native.padded(int(model.num_topics))
-        size = self.num_restarts * columns * (4 * cells.weight.size + 40 * sum(counts.shape))
+        size = memory.expected_counts(counts.nnz, sum(counts.shape), columns, self.num_restarts)
+        size += 4 * self.num_restarts * columns * cells.weight.size
         require_memory("CVB0", size, "CollapsedGibbs and VariationalBayes need far less")
         require_capacity(sum(counts.shape), counts.data, model.num_topics, self.num_restarts)
         ascents, means = [], []

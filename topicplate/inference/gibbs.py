@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import require_integer, require_number
+from topicplate.inference import memory
 from topicplate.inference.chain import Chain, Layout, require_capacity
 from topicplate.inference.job import Job
 from topicplate.inference.kernels import native, sweep
@@ -58,7 +59,9 @@ class CollapsedGibbs(Sampler):
         if type(model) is LDA:
             return self._run_lda(model, corpus, lay_out(model.num_topics)[1], job)
         program = Program(model, data)
-        require_capacity(corpus.counts, program.num_topics, self.num_chains)
+        moving = (program.sites[n].size for n in program.latents if n not in program.collapsible)
+        more = memory.PROGRAM_COMPILER + self.num_chains * memory.NUTS_STATE * sum(moving)
+        require_capacity(corpus.counts, program.num_topics, self.num_chains, more=more)
         if (plain := program.as_lda(data)) is not None:
             return self._run_lda(plain, corpus, lay_out(plain.num_topics)[1], job)
         hold = int(HOLD_UNTIL * self.num_warmup)

@@ -25,7 +25,7 @@ class PartiallyCollapsedGibbs(Sampler):
         if type(model) is not LDA:
             refuse(self, model)
         corpus.require_whole_counts("PartiallyCollapsedGibbs")
-        require_capacity(corpus.counts, model.num_topics, self.num_chains)
+        require_capacity(corpus.counts, model.num_topics, self.num_chains, draws_phi=True)
         data = Data.from_corpus(corpus)
         layout = PartialLayout(data, model.num_topics, job.devices)
         tokens = jax.tree.map(layout.spread, layout.tokens(data.doc, data.word))

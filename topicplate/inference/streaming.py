@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from topicplate.corpus.store import Store
 from topicplate.errors import require_memory
-from topicplate.inference import dirichlet
+from topicplate.inference import dirichlet, memory
 from topicplate.inference.ascent import Ascent
 from topicplate.inference.job import Job, require_unfinished
 from topicplate.inference.kernels import native
@@ -54,6 +54,8 @@ class Streaming(Problem):
         self.store, self.size = store, min(settings.batch_size or usual, len(store))
         columns = settings.num_restarts * native.padded(int(model.num_topics))
         size = columns * (8 * len(store) + 60 * len(store.vocabulary)) + 120 * len(store)
+        cells = min(SAMPLE_CELLS, store.num_cells)
+        size += memory.expected_counts(cells, len(store) * cells // store.num_cells, columns, 1)
         require_memory("this fit", size, "use fewer topics or words")
 
     def ascend(self) -> Ascent[State]:

@@ -11,7 +11,8 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, eigsh, svds
 from threadpoolctl import threadpool_limits
 
-from topicplate.errors import require_memory
+from topicplate.errors import explaining_memory, require_memory
+from topicplate.inference import memory
 from topicplate.inference.method import num_cores, threads
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -22,17 +23,22 @@ TOLERANCE = 1e-7
 ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and AᵀA has only the shorter
 
 
+@explaining_memory("the SVD", "use fewer topics")
 def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
     """Return U (rows, rank), the singular values in falling order, and Vᵀ (rank, columns).
 
     Signs are fixed: the largest entry of each row of Vᵀ is positive.
     """
     matrix, (rows, columns) = matrix.astype(np.float64, copy=False), matrix.shape
-    require_memory("the SVD", 8 * 12 * rank * (rows + columns), "use fewer topics")
+    solver = "gram" if max(rows, columns) > ELONGATED * min(rows, columns) else "propack"
     if rows * columns <= SMALL_CELLS or 3 * rank >= min(rows, columns):
+        solver = "dense"
+    size = memory.svd(matrix.nnz, matrix.shape, rank, solver)
+    require_memory("the SVD", size, "use fewer topics")
+    if solver == "dense":
         left, values, right = scipy.linalg.svd(matrix.toarray(), full_matrices=False)
     else:
-        left, values, right = _iterative_svd(matrix, rank)
+        left, values, right = _iterative_svd(matrix, rank, solver)
     order = np.argsort(-values, kind="stable")[:rank]
     left, values, right = left[:, order], values[order], right[order]
     # Rounded, so that entries equal but for noise always give the same sign.
@@ -40,12 +46,12 @@ def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
     return left * signs, values, right * signs[:, None]
 
 
-def _iterative_svd(matrix: sp.csr_array, rank: int) -> Factors:
+def _iterative_svd(matrix: sp.csr_array, rank: int, solver: str) -> Factors:
     scale = abs(matrix.data).max()
     narrow = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     parts = matrix.data / scale, matrix.indices.astype(narrow), matrix.indptr.astype(narrow)
     matrix = sp.csr_array(parts, matrix.shape)
-    solve = _by_gram if max(matrix.shape) > ELONGATED * min(matrix.shape) else _by_propack
+    solve = _by_gram if solver == "gram" else _by_propack
     # Both can fail on a matrix of low rank, sometimes in silence.
     with threads() as pool, suppress(np.linalg.LinAlgError):
         with threadpool_limits(1, "blas"):  # its idle threads would spin on the products' cores

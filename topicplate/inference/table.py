@@ -11,7 +11,7 @@ from jax import Array, lax
 from jax.sharding import NamedSharding, PartitionSpec
 
 from topicplate.errors import InputError, require_memory
-from topicplate.inference import method
+from topicplate.inference import memory, method
 from topicplate.inference.devices import Devices, spread
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.expected_counts import (
@@ -128,13 +128,16 @@ def total(values: Array) -> float:
     return float(np.asarray(values).sum(dtype=np.float64))
 
 
-def require_capacity(num_rows: int, weights: np.ndarray, num_topics: int, copies: int = 1) -> None:
+def require_capacity(
+    num_rows: int, weights: np.ndarray, num_topics: int, restarts: int = 1, is_doubled: bool = False
+) -> None:
     """Refuse weights that float32 cannot carry, or tables that memory cannot hold."""
     if weights.max() < 1e-10 or weights.max() > 1e10:
         raise InputError(
             f"the largest weight is {weights.max():g}; rescale so that it lies from 1e-10 to 1e10"
         )
-    size = 50 * len(weights) + (40 + 8 * copies) * num_rows * native.padded(int(num_topics))
+    sizes = len(weights), num_rows, native.padded(int(num_topics))
+    size = memory.expected_counts(*sizes, restarts) + is_doubled * memory.second_table(*sizes)
     require_memory("this fit", size, "use fewer topics or words")
 
 

@@ -56,7 +56,9 @@ class EM:
         if type(model) not in (PLSA, LDA, Unigram, MixtureOfUnigrams):
             refuse(self, model)
         counts, num_topics = corpus.counts, model.num_topics  # type: ignore[attr-defined]
-        require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts)
+        may_search = self.temperature == "auto" or (not self.temperature and type(model) is PLSA)
+        is_doubled = may_search or not isinstance(model, PLSA | LDA)
+        require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts, is_doubled)
         if self.init == "svd":
             job.require_one_process("a start from the SVD")
         start = svd_start if self.init == "svd" else partial(random_start, devices=job.devices)
@@ -73,7 +75,9 @@ class EM:
         job.require_one_device("AspectModel")
         if self.init != "random":
             raise InputError("a table of tuples has no SVD: the aspect model starts at random")
-        require_capacity(sum(data.sizes), data.weight, model.num_topics, self.num_restarts)
+        require_capacity(
+            sum(data.sizes), data.weight, model.num_topics, self.num_restarts, is_doubled=True
+        )
         smoothing = concentration.pseudo_count(model.smoothing, unit_of(data.weight))
         problem = Aspect(data, model.num_topics, smoothing)
         ascents = [

@@ -15,7 +15,7 @@ from numpyro.distributions import Categorical
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_memory
-from topicplate.inference import table
+from topicplate.inference import memory, table
 from topicplate.inference.kernels import native, rising, sharded_counts
 from topicplate.inference.kernels.expected_counts import likelihood_and_gradient, log_likelihood
 from topicplate.inference.method import Method, Model, refuse
@@ -138,7 +138,8 @@ def continuous_program(method: Method, model: Model, corpus: Corpus) -> tuple[Pr
 
 def require_capacity(program: Program, data: Data, copies: int) -> None:
     """Refuse a job too large for memory; `copies` is how often a method holds each latent."""
-    size = 4 * copies * sum(program.sites[name].size for name in program.latents)
+    size = 4.0 * copies * sum(program.sites[name].size for name in program.latents)
+    size += memory.PROGRAM_COMPILER + 30 * data.num_tokens
     remedy = "use fewer topics or words"
     if not program.factorises:  # every token is then tried in every topic
         row = 1 if program.sites["w"].is_indexed else data.vocabulary_size

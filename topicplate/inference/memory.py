@@ -1,0 +1,36 @@
+"""What each method adds to the process's memory at its peak, in bytes.
+
+The coefficients are fitted to measured peaks, and tests/inference/test_peaks.py holds them to
+those. `rows` are documents and words, and `columns` are the topics as the kernels pad them.
+"""
+
+from topicplate.inference.method import num_cores
+
+COMPILER = 200e6  # for the kernels
+PROGRAM_COMPILER = 150e6  # more, for a program's gradients
+NUTS_STATE = 240  # for each number that a chain moves
+
+
+def sampling(
+    tokens: float, shape: tuple[int, int], columns: int, chains: int, draws_phi: bool
+) -> float:
+    at_once = min(chains, num_cores())
+    by_token = 44 + 6 * chains + 28 * at_once
+    by_document, by_word = 40 + 19 * chains, 18 + 33 * chains + 22 * at_once * draws_phi
+    return COMPILER + by_token * tokens + columns * (by_document * shape[0] + by_word * shape[1])
+
+
+def expected_counts(non_zeros: int, rows: int, columns: int, restarts: int) -> float:
+    """EM and variational Bayes."""
+    return COMPILER + 36 * non_zeros + (14 + 24 * restarts) * rows * columns
+
+
+def second_table(non_zeros: int, rows: int, columns: int) -> float:
+    """What EM adds if it holds tokens out to choose a temperature, or works in float64."""
+    return 24 * non_zeros + 12 * rows * columns
+
+
+def svd(non_zeros: int, shape: tuple[int, int], rank: int, solver: str) -> float:
+    if solver == "dense":
+        return 36 * shape[0] * shape[1] + 40 * min(shape) ** 2
+    return 60 * non_zeros + (28 if solver == "gram" else 48) * rank * sum(shape)
