@@ -152,9 +152,9 @@ def test_rounding_in_float32_over_a_large_vocabulary_is_no_damage(tmp_path):
 
 def test_the_sites_of_a_users_program_may_hold_anything(tmp_path):
     sites = {"alpha": -np.ones(3), "pi": np.array(3.14), "net": {"mask": np.array([-np.inf])}}
-    np.testing.assert_equal(
-        reopened(replace(old("own-model"), parameters=sites), tmp_path).parameters, sites
-    )
+    draws = {"topic_share": -np.ones((2, 5))}
+    fit = replace(old("own-model"), parameters=sites, draws=draws, top_word_columns=None)
+    np.testing.assert_equal(reopened(fit, tmp_path).parameters, sites)
 
 
 @pytest.mark.parametrize("shape", [(9, 6), (700, 600), (60, 9000)])

@@ -98,7 +98,7 @@ def fit(
             method, program, tp.Store.is_at(file) and not is_shared, is_shared, **of_method
         )
         corpus = _read(file, model, reading, columns, weight_column)
-        check_room(out, program, corpus, inference)
+        check_room(out, program, corpus, inference, of_processes.get("processes", 1))
         try:
             result = tp.fit(program, corpus, inference, seed=seed, **of_run)
         except tp.Interrupted as stopped:

@@ -42,10 +42,12 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
 
 
-def check_room(out: Path | None, model: Any, corpus: Any, method: Any = None) -> None:
+def check_room(
+    out: Path | None, model: Any, corpus: Any, method: Any = None, processes: int = 1
+) -> None:
     """Refuse a fit whose result `out` has no room for. For LSA, `model` is the rank."""
     if out is not None and not is_device(out):
-        require_room("the model", out, result_size(model, corpus, method))
+        require_room("the model", out, result_size(model, corpus, method, processes))
 
 
 @contextmanager

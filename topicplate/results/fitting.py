@@ -156,7 +156,8 @@ def _supervised(
     """Give the job its progress bar and its checkpoint, and watch for Ctrl-C and lost processes."""
     journal = Checkpoint(path, partial(identity_of, model, corpus, method, job), job.devices)
     if Settings.of(method).is_complete and not (isinstance(method, Sampler) and method.keep_draws):
-        journal.require_room(checkpoint_size(model, corpus, method))
+        if path is not None:
+            journal.require_room(checkpoint_size(model, corpus, method))
         job.journal = journal
     elif path is not None:
         raise InputError(

@@ -87,9 +87,9 @@ def _check_draws(fit: Fit) -> None:
         axes = np.ravel(fit.topic_axes.get(name, ()))
         if any(draws.shape[axis] != num_topics for axis in axes):
             raise InputError(f"the draws of {name} do not have {num_topics:,} topics")
-    if not fit.has_chains:
+    if (columns := fit.top_word_columns) is None:
         return
-    columns, runs = fit.top_word_columns, fit.draws["topic_share"].shape[:2]
+    runs = fit.draws["topic_share"].shape[:2]
     if not isinstance(columns, np.ndarray) or columns.dtype.kind not in "iu":
         raise InputError("top_word_columns is not an array of whole numbers")
     shape = num_topics, columns.shape[-1]

@@ -17,11 +17,11 @@ MIXTURES = ("Unigram", "MixtureOfUnigrams")
 WITHOUT_THETA = (*MIXTURES, "AuthorLDA", "ProdLDA")  # in their state
 
 
-def result_size(model: Any, corpus: Any, method: Any = None) -> float:
-    """For LSA, `model` is the rank. With no `method`, it is the usual one."""
+def result_size(model: Any, corpus: Any, method: Any = None, processes: int = 1) -> float:
+    """Of one process's file. For LSA, `model` is the rank. With no `method`, it is the usual."""
     if isinstance(corpus, Tuples):
         return 8.0 * model.num_topics * sum(map(len, corpus.labels.values()))
-    documents, words = len(corpus), len(corpus.vocabulary)
+    documents, words = len(corpus) // processes, len(corpus.vocabulary)
     labels = 16.0 * documents + sum(len(word) + 4 for word in corpus.vocabulary)
     if isinstance(model, int):
         return labels + 8.0 * min(model, documents, words) * (documents + words)
