@@ -6,8 +6,8 @@ those. `rows` are documents and words, and `columns` are the topics as the kerne
 
 from topicplate.inference.method import num_cores
 
-COMPILER = 200e6  # for the kernels
-PROGRAM_COMPILER = 150e6  # more, for a program's gradients
+COMPILER = 250e6  # for the kernels
+PROGRAM_COMPILER = 250e6  # more, for a program's gradients
 NUTS_STATE = 240  # for each number that a chain moves
 
 
@@ -25,9 +25,20 @@ def expected_counts(non_zeros: int, rows: int, columns: int, restarts: int) -> f
     return COMPILER + 36 * non_zeros + (14 + 24 * restarts) * rows * columns
 
 
-def second_table(non_zeros: int, rows: int, columns: int) -> float:
-    """What EM adds if it holds tokens out to choose a temperature, or works in float64."""
-    return 24 * non_zeros + 12 * rows * columns
+def tempering(non_zeros: int, rows: int, columns: int, restarts: int) -> float:
+    """EM that holds tokens out to choose a temperature."""
+    freed = min(20 * rows * columns, 120e6)  # small tables, which the allocator does not give back
+    search = 24 * non_zeros + 12 * rows * columns + freed
+    return expected_counts(non_zeros, rows, columns, restarts) + search
+
+
+def mixture(non_zeros: int, rows: int, columns: int, restarts: int) -> float:
+    """It compiles nothing."""
+    return 30e6 + 20 * non_zeros + (32 + 24 * restarts) * rows * columns
+
+
+def aspects(tuples: int, rows: int, columns: int, restarts: int) -> float:
+    return COMPILER + 24 * tuples + (30 + 24 * restarts) * rows * columns
 
 
 def svd(non_zeros: int, shape: tuple[int, int], rank: int, solver: str) -> float:

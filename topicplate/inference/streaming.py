@@ -53,7 +53,7 @@ class Streaming(Problem):
         usual = int(np.clip(len(store) * BATCH_CELLS / store.num_cells, 1, MOST_DOCUMENTS))
         self.store, self.size = store, min(settings.batch_size or usual, len(store))
         columns = settings.num_restarts * native.padded(int(model.num_topics))
-        size = columns * (8 * len(store) + 60 * len(store.vocabulary)) + 120 * len(store)
+        size = columns * (8 * len(store) + 80 * len(store.vocabulary)) + 120.0 * len(store)
         cells = min(SAMPLE_CELLS, store.num_cells)
         size += memory.expected_counts(cells, len(store) * cells // store.num_cells, columns, 1)
         require_memory("this fit", size, "use fewer topics or words")

@@ -1,5 +1,6 @@
 """A table of counts, laid out for repeated E-steps on all cores."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import NamedTuple
 
@@ -129,15 +130,18 @@ def total(values: Array) -> float:
 
 
 def require_capacity(
-    num_rows: int, weights: np.ndarray, num_topics: int, restarts: int = 1, is_doubled: bool = False
+    num_rows: int,
+    weights: np.ndarray,
+    num_topics: int,
+    restarts: int = 1,
+    estimate: Callable[[int, int, int, int], float] = memory.expected_counts,
 ) -> None:
     """Refuse weights that float32 cannot carry, or tables that memory cannot hold."""
     if weights.max() < 1e-10 or weights.max() > 1e10:
         raise InputError(
             f"the largest weight is {weights.max():g}; rescale so that it lies from 1e-10 to 1e10"
         )
-    sizes = len(weights), num_rows, native.padded(int(num_topics))
-    size = memory.expected_counts(*sizes, restarts) + is_doubled * memory.second_table(*sizes)
+    size = estimate(len(weights), num_rows, native.padded(int(num_topics)), restarts)
     require_memory("this fit", size, "use fewer topics or words")
 
 

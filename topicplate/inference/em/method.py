@@ -11,6 +11,7 @@ from scipy.special import gammaln, xlogy
 
 from topicplate.corpus.corpus import Corpus
 from topicplate.errors import InputError, require_choice, require_number
+from topicplate.inference import memory
 from topicplate.inference.ascent import Ascent, ascend, check_stopping_rule, summarise
 from topicplate.inference.devices import Devices
 from topicplate.inference.em import tempering
@@ -56,9 +57,11 @@ class EM:
         if type(model) not in (PLSA, LDA, Unigram, MixtureOfUnigrams):
             refuse(self, model)
         counts, num_topics = corpus.counts, model.num_topics  # type: ignore[attr-defined]
-        may_search = self.temperature == "auto" or (not self.temperature and type(model) is PLSA)
-        is_doubled = may_search or not isinstance(model, PLSA | LDA)
-        require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts, is_doubled)
+        estimate = memory.mixture
+        if isinstance(model, PLSA | LDA):
+            may_search = self.temperature == "auto" or self._searches_by_default(model)
+            estimate = memory.tempering if may_search else memory.expected_counts
+        require_capacity(sum(counts.shape), counts.data, num_topics, self.num_restarts, estimate)
         if self.init == "svd":
             job.require_one_process("a start from the SVD")
         start = svd_start if self.init == "svd" else partial(random_start, devices=job.devices)
@@ -76,7 +79,7 @@ class EM:
         if self.init != "random":
             raise InputError("a table of tuples has no SVD: the aspect model starts at random")
         require_capacity(
-            sum(data.sizes), data.weight, model.num_topics, self.num_restarts, is_doubled=True
+            sum(data.sizes), data.weight, model.num_topics, self.num_restarts, memory.aspects
         )
         smoothing = concentration.pseudo_count(model.smoothing, unit_of(data.weight))
         problem = Aspect(data, model.num_topics, smoothing)
@@ -96,7 +99,7 @@ class EM:
     ) -> Estimate:
         devices, extras = job.devices, _pseudo_counts(model, counts, job.devices)
         num_tokens, can_choose = devices.sum(counts.sum()), tempering.can_choose(counts, devices)
-        by_default = self.temperature is None and isinstance(model, PLSA) and model.num_topics > 1
+        by_default = self._searches_by_default(model)
         searching = self.temperature == "auto" or (by_default and can_choose)
         if searching and not can_choose:
             raise InputError(
@@ -140,6 +143,9 @@ class EM:
         results = self._results(problem, ascents)
         parameters = {"pi": ascents[results["best_chain"]].state.pi}
         return Estimate(**results, parameters=parameters, summary="membership")
+
+    def _searches_by_default(self, model: PLSA | LDA) -> bool:
+        return self.temperature is None and isinstance(model, PLSA) and model.num_topics > 1
 
     def _generators(self, seed: int) -> list[np.random.Generator]:
         return np.random.default_rng(seed).spawn(self.num_restarts)
