@@ -27,8 +27,7 @@ def expected_counts(non_zeros: int, rows: int, columns: int, restarts: int) -> f
 
 def tempering(non_zeros: int, rows: int, columns: int, restarts: int) -> float:
     """EM that holds tokens out to choose a temperature."""
-    freed = min(20 * rows * columns, 120e6)  # small tables, which the allocator does not give back
-    search = 24 * non_zeros + 12 * rows * columns + freed
+    search = 24 * non_zeros + 12 * rows * columns + _freed(rows * columns)
     return expected_counts(non_zeros, rows, columns, restarts) + search
 
 
@@ -41,7 +40,17 @@ def aspects(tuples: int, rows: int, columns: int, restarts: int) -> float:
     return COMPILER + 24 * tuples + (30 + 24 * restarts) * rows * columns
 
 
+def program(non_zeros: int, latents: int, copies: int) -> float:
+    """SVI and NUTS, which hold so many `copies` of each latent number."""
+    return PROGRAM_COMPILER + 30 * non_zeros + 4 * copies * latents + _freed(latents)
+
+
 def svd(non_zeros: int, shape: tuple[int, int], rank: int, solver: str) -> float:
     if solver == "dense":
         return 36 * shape[0] * shape[1] + 40 * min(shape) ** 2
     return 60 * non_zeros + (28 if solver == "gram" else 48) * rank * sum(shape)
+
+
+def _freed(cells: int) -> float:
+    """Tables of under 32 MB, which the allocator keeps once they are let go."""
+    return min(24 * cells, 150e6)

@@ -138,8 +138,8 @@ def continuous_program(method: Method, model: Model, corpus: Corpus) -> tuple[Pr
 
 def require_capacity(program: Program, data: Data, copies: int) -> None:
     """Refuse a job too large for memory; `copies` is how often a method holds each latent."""
-    size = 4.0 * copies * sum(program.sites[name].size for name in program.latents)
-    size += memory.PROGRAM_COMPILER + 30 * data.num_tokens
+    latents = sum(program.sites[name].size for name in program.latents)
+    size = memory.program(data.num_tokens, latents, copies)
     remedy = "use fewer topics or words"
     if not program.factorises:  # every token is then tried in every topic
         row = 1 if program.sites["w"].is_indexed else data.vocabulary_size
