@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked --extra demo --extra parquet --extra sklearn
 
-.PHONY: demo test test-slow lint bench experiments
+.PHONY: demo test test-slow test-lowest lint bench experiments
 
 demo: $(UV)
 	$(RUN) topicplate demo --report demo.html
@@ -12,6 +12,13 @@ test: $(UV)
 
 test-slow: $(UV)
 	$(RUN) pytest -n auto --dist loadgroup -m slow
+
+# The tests again, on the oldest release of each library that pyproject.toml allows.
+test-lowest: $(UV)
+	$(UV) venv --clear .tools/lowest
+	$(UV) pip install --python .tools/lowest --resolution lowest-direct -e ".[demo,parquet,sklearn]"
+	$(UV) pip install --python .tools/lowest --group dev
+	.tools/lowest/bin/pytest -n auto -m "not slow"
 
 lint: $(UV)
 	$(RUN) ruff check

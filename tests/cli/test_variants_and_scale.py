@@ -82,6 +82,13 @@ def test_effects(run):
     assert Path("e.png").stat().st_size
 
 
+@pytest.mark.usefixtures("table")
+def test_effects_take_a_cluster(run):
+    for flag, used in ("kind", "kind"), ("none", None):
+        rows = json.loads(run(f"effects themes.tp year table.csv --json --cluster {flag}").out)
+        assert {row["cluster"] for row in rows} == {used}
+
+
 def test_a_store_is_made_and_fitted(run, themes):
     assert run("store docs.csv --out s").code == 0
     found = json.loads(run("fit s -k 3 --json --words 6 --out m.tp").out)

@@ -240,6 +240,16 @@ def test_svmlights_first_word_is_not_guessed(tmp_path, save, first):
     assert tp.read_corpus(path).counts.toarray().tolist() == [[0, 2, 0]]
 
 
+def test_numbered_words_are_never_matched_one_apart(save):
+    path = save("a.svm", "0 1:5 2:1\n0 2:1 3:5")
+    from_zero, from_one = tp.read_corpus(path, first_word=1), tp.read_corpus(path)
+    for train, other in (from_zero, from_one), (from_one, from_zero):
+        space = tp.lsa(train, 1)
+        assert space.known_words(train).counts.toarray().tolist() == [[5, 1, 0], [0, 1, 5]]
+        with pytest.raises(tp.InputError, match="first_word"):
+            space.transform(other)
+
+
 @pytest.mark.parametrize(("name", "content"), [("a.ldac", "2 0:1 1:2"), ("a.svm", "1 0:1 1:2")])
 def test_a_shared_word_list_must_end_where_the_counts_do(read, save, name, content):
     listing = save("vocab.txt", "\n".join(WORDS))

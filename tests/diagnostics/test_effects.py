@@ -78,3 +78,18 @@ def test_an_effect_is_not_inflated_when_a_users_program_reads_the_covariate():
     row = tp.effects(fit, "x", corpus).table.loc[(fit.topic_word @ phi[0]).argmax(), 1]
     error = (row["effect_high"] - row["effect"]) / 1.645
     assert abs(row["effect"] - (SHARES[1, 0] - SHARES[0, 0])) < 3 * error < 0.06
+
+
+@pytest.mark.slow
+def test_a_saved_model_finds_its_clusters_without_the_documents(tmp_path):
+    rng, speech = np.random.default_rng(0), np.repeat(np.arange(12), 10)
+    counts = rng.multinomial(100, rng.dirichlet([1, 1], 12)[speech] @ np.kron(np.eye(2), [0.5] * 2))
+    metadata = {"side": np.where(speech % 2, "a", "b"), "speech": [f"secret {s}" for s in speech]}
+    corpus = tp.Corpus.from_counts(counts, metadata=metadata)
+    model = tp.CovariateLDA(2, "~ side", eta=0.1)
+    tp.fit(model, corpus, tp.CollapsedGibbs(30, 20, num_chains=1)).save(tmp_path / "a.tp")
+    fit = tp.load(tmp_path / "a.tp")
+    alone, with_documents = tp.effects(fit, "side"), tp.effects(fit, "side", corpus)
+    assert alone.cluster == with_documents.cluster == "speech"
+    pd.testing.assert_frame_equal(alone.table, with_documents.table)
+    assert b"secret" not in (tmp_path / "a.tp").read_bytes()

@@ -15,7 +15,7 @@ from topicplate.cli.topics import print_topics
 from topicplate.errors import InputError, require_choice
 from topicplate.results.display import printable
 
-TUPLE_FLAGS = ("format", "sheet", "encoding", "decimal")
+TUPLE_FLAGS = ("format", "header", "sheet", "encoding", "decimal")
 OF_MODELS: options.Group = {
     "alpha": (float, "Fix the prior on documents' topics."),
     "eta": (float, "Fix the prior on topics' words."),

@@ -77,7 +77,19 @@ def read_like(
                 f"{len(vocabulary):,} words; give them a vocabulary"
             )
         return Corpus(corpus.counts, vocabulary, corpus.ids, corpus.metadata)
+    ours, theirs = _first_number(vocabulary), _first_number(corpus.vocabulary)
+    if corpus.tokens is None and {ours, theirs} == {0, 1}:
+        raise InputError(
+            f"the model's words are numbered from {ours} and those of the counts from {theirs}, so "
+            "they may be one apart; read both SVMlight files with first_word (--first-word)"
+        )
     return corpus
+
+
+def _first_number(vocabulary: tuple[str, ...]) -> int | None:
+    """0 or 1, if the words have no names but their numbers from there."""
+    numbers = numbered(len(vocabulary) + 1)
+    return 0 if vocabulary == numbers[:-1] else 1 if vocabulary == numbers[1:] else None
 
 
 def _read_texts(

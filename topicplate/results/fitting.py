@@ -29,6 +29,7 @@ from topicplate.models.aspect import AspectModel, TupleData
 from topicplate.models.contract import require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.encoding import Encoding
+from topicplate.models.inputs.groups import groupings
 from topicplate.models.lda import LDA
 from topicplate.results.aspects import AspectFit
 from topicplate.results.base import warn_of_empty_documents
@@ -80,6 +81,7 @@ def fit(
         estimate = method.run(model, corpus, job)
     if isinstance(corpus, Corpus):
         origin["metadata"] = Encoding.from_saved(estimate.encoding).columns(corpus.metadata)
+        origin["groups"] = groupings(corpus.metadata, origin["metadata"])
     warn_of_empty_documents(corpus, "get the prior mean")
     result = Fit(**vars(estimate), **origin, **Fit.remember(corpus))
     return result.attach(model=model, method=method)

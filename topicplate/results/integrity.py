@@ -128,6 +128,8 @@ def _check_sites(label: str, sites: Mapping[str, Any]) -> None:
 def _check_inputs(fit: Fit) -> None:
     """What the model learned of the metadata, which says what rows of its tables stand for."""
     num_topics, num_words = fit.topic_word.shape
+    for name, groups in fit.groups.items():
+        _require_table(f"the groups of {name!r}", groups, len(fit.ids), within=NOT_NEGATIVE)
     for name, column in fit.metadata.items():
         if np.shape(column) != (len(fit.ids),):
             raise InputError(f"the column {name!r} does not have a value for each document")

@@ -53,14 +53,11 @@ class Encoding:
 
     def columns(self, metadata: pd.DataFrame) -> dict[str, np.ndarray]:
         """The columns that formulas and slices read, as arrays that can be saved."""
-        kinds: dict[str, tuple[str, ...]] = {s.column: () for s in self.of_kind(Slices).values()}
-        kinds |= {c: f.levels(c) for f in self.of_kind(Formula).values() for c in f.columns}
-        return {
-            name: np.array(
-                (cells.names if levels else cells.numbers)(cells.column_of(metadata, name))
-            )
-            for name, levels in kinds.items()
-        }
+        times = (slices.column for slices in self.of_kind(Slices).values())
+        columns = {name: np.array(cells.numbers(cells.column_of(metadata, name))) for name in times}
+        for formula in self.of_kind(Formula).values():
+            columns |= formula.read(metadata)
+        return columns
 
     def covariates(self, metadata: pd.DataFrame, is_new: bool = False) -> dict[str, np.ndarray]:
         """A model that lists no inputs gets the numeric columns as they are."""
