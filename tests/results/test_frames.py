@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import topicplate as tp
-from tests.fixtures.saved_models import KINDS, NEW_TEXTS, folder
+from tests.fixtures.saved_models import NEW_TEXTS, folder
 from topicplate.results.storage import FORMAT_VERSION
 
+KINDS = "lda-gibbs", "plsa-em", "aspect-em", "lsa-tfidf"
 MARKUP = '<img src=x onerror="f()">&amp;\x1b'
 MARKUP_AS_SHOWN = '<img src=x onerror="f()">&amp;\\x1b'
 

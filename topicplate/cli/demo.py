@@ -8,7 +8,7 @@ from typer import Option
 
 import topicplate as tp
 from topicplate.cli import options
-from topicplate.cli.output import check_destination
+from topicplate.cli.output import check_destination, check_room, saving
 from topicplate.cli.topics import print_topics
 from topicplate.errors import InputError
 from topicplate.results.display import printable
@@ -35,10 +35,10 @@ def demo(
     model = tp.LDA(topics)
     corpus = tp.state_of_the_union()
     print(CREDIT, corpus, sep="\n", file=sys.stderr)
+    check_room(out, model, corpus)
     result = tp.fit(model, corpus, seed=seed)
-    if out is not None:
-        result.save(out)
-    print_topics(result, words, json)
+    with saving(result, out):
+        print_topics(result, words, json)
     if report is not None:
         tp.write_report(result, report, corpus, title="Topics of the State of the Union")
         print(printable(f"wrote {report}"), file=sys.stderr)

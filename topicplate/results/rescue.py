@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from topicplate.results.base import Result
+lazy from topicplate.results.base import Result
 
 
 def spare_places(name: str) -> Iterator[Path]:

@@ -240,7 +240,7 @@ def test_usual_site_names_nested_params_masks_and_empty_documents_all_work(tmp_p
     model = programs.edited(alpha=alpha, extra=response)
     tp.fit(model, SMALL, BRIEF).save(tmp_path / "m.tp")
     fit = tp.load(tmp_path / "m.tp", model=model)
-    assert set(fit.parameters) == {"net", "log_alpha", "scale_raw"}
+    assert set(fit.parameters) == {"net", "log_alpha", "scale_raw", "eta"}
     with pytest.warns(tp.TopicplateWarning, match="prior mean"):
         shares = fit.transform(np.zeros((1, 8)))
     np.testing.assert_allclose(shares[0], softmax(fit.parameters["net"]["layer"][0]), atol=1e-3)
