@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import hypothesis
 import numpy as np
@@ -9,7 +10,12 @@ import topicplate as tp
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 hypothesis.settings.load_profile("seeded")
 os.environ["COLUMNS"] = "120"
-os.environ.setdefault("JAX_ENABLE_COMPILATION_CACHE", "false")  # commands would fill the user's
+# Compiling takes most of the time, so the workers and the commands that they run share a cache.
+if "PYTEST_XDIST_WORKER" not in os.environ and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+    CACHE = tempfile.TemporaryDirectory()
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = CACHE.name
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = "-1"
 
 THEMES = [
     ["apple", "pear", "plum", "cherry", "grape", "melon"],

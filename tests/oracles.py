@@ -67,6 +67,13 @@ def urn_posterior(doc, word, alpha, eta, theta_given=False, phi_given=False):
     return softmax(log_joint)
 
 
+def priors_of(model, num_words):
+    """An LDA's alpha (1, K) and eta (1, V)."""
+    return np.full((1, model.num_topics), model.alpha, float), np.full(
+        (1, num_words), model.eta, float
+    )
+
+
 def goodness_of_fit(numbers, probabilities):
     """The chi-square p-value of independent draws, with rare outcomes pooled."""
     observed = np.bincount(numbers, minlength=len(probabilities))

@@ -1,4 +1,4 @@
-"""Time the kernels on JAX's first device, with only JAX, NumPy and SciPy installed.
+"""Time the kernels on JAX's first device.
 
 python -m experiments.benchmarks.accelerator [--documents N]
 """
@@ -9,10 +9,11 @@ import time
 import jax
 import numpy as np
 import scipy.sparse as sp
-from jax.sharding import Mesh
 
-from topicplate.inference.kernels import admixture, expected_counts, native, partial_sweep
-from topicplate.inference.kernels.block import Tokens
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.kernels import admixture, expected_counts, layout, native
+from topicplate.inference.kernels.layout import to_kernel
+from topicplate.inference.kernels.partial_layout import Dealt
 
 
 def made_up(num_documents, num_words, mean_length, rng):
@@ -32,33 +33,13 @@ def seconds_per_step(step, state, steps):
 
 
 def sweep(lengths, doc, word, num_words, num_topics, rng):
-    lanes, columns = partial_sweep.num_lanes(lengths), native.padded(num_topics)
-    places = partial_sweep.places(lengths, lanes)
-
-    def table(values):
-        flat = np.zeros((places.max() // lanes + 1) * lanes, np.int32)
-        flat[places] = values
-        return jax.device_put(flat.reshape(-1, lanes))
-
-    tokens, mesh = (
-        Tokens(table(doc), table(word), table(1)),
-        Mesh(jax.devices()[:1], (native.AXIS,)),
-    )
-    zeros = np.zeros(len(lengths) * columns, native.count_type(lengths.max()))
-    init = jax.jit(partial_sweep.init, static_argnums=(3, 4, 5))
-    state = init(
-        table(rng.integers(num_topics, size=len(doc))), tokens, zeros, mesh, num_words, columns
-    )
-    alpha, eta = (
-        native.pad_topics(np.full((1, num_topics), 0.1)),
-        np.full((num_words, 1), 0.01, "f"),
-    )
-    sweeps = native.jit(static_argnums=7, donate_argnums=0)(partial_sweep.sweeps)
+    dealt = Dealt(doc, word, (len(lengths), num_words), num_topics, Devices())
+    priors = dealt.priors(np.full((1, num_topics), 0.1), np.full((1, num_words), 0.01))
 
     def step(state, steps):
-        return sweeps(state, tokens, alpha, eta, native.random_key(rng), 0, steps, mesh)
+        return dealt.sweeps(state, priors, native.random_key(rng), 0, steps)
 
-    return seconds_per_step(step, state, 3)
+    return seconds_per_step(step, dealt.begin(rng.integers(num_topics, size=len(doc))), 3)
 
 
 def em(doc, word, num_words, num_topics, rng):
@@ -66,12 +47,10 @@ def em(doc, word, num_words, num_topics, rng):
     sides = [
         expected_counts.pack(t.indptr, t.indices, t.data, 16) for t in (counts, counts.T.tocsr())
     ]
-    state = admixture.State(*(native.pad_topics(rng.random((n, num_topics))) for n in counts.shape))
-    uniform, is_empty = (
-        native.pad_topics(np.full(num_topics, 1 / num_topics)),
-        np.zeros((1, 1), bool),
-    )
-    pseudo = admixture.PseudoCounts(0 * uniform, np.full((1, 1), 0.01, "f"), uniform, is_empty)
+    state = admixture.State(*(to_kernel(rng.random((n, num_topics))) for n in counts.shape))
+    extra = layout.priors(np.zeros((1, num_topics)), np.full((1, num_words), 0.01))
+    uniform = to_kernel(np.full((1, num_topics), 1 / num_topics))
+    pseudo = admixture.PseudoCounts(extra, uniform, np.zeros((1, 1), bool))
 
     @native.jit()
     def iterate(state, sides):

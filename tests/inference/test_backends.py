@@ -1,13 +1,15 @@
 """The layouts that a GPU gets, run on whatever is at hand."""
 
+from functools import cache
+
 import jax
 import numpy as np
 
 import topicplate as tp
 from tests import oracles
-from topicplate.inference.devices import Devices
+from topicplate.inference.drivers.devices import Devices
 from topicplate.inference.kernels import native
-from topicplate.inference.partial_chain import PartialChain, PartialLayout
+from topicplate.inference.kernels.partial_layout import Dealt
 
 
 def test_large_blocks_and_no_hints_change_no_result(simulated, monkeypatch):
@@ -26,16 +28,24 @@ def test_the_partially_collapsed_sweep_there_keeps_true_counts(monkeypatch):
     monkeypatch.setattr(native, "on_cpu", lambda: False)
     rng = np.random.default_rng(0)
     doc = np.repeat(np.arange(40), rng.integers(1, 30, 40))  # unequal, so that lanes have padding
-    data = tp.Data(40, 50, doc, rng.integers(50, size=len(doc)))
-    layout = PartialLayout(data, 20, Devices())
-    tokens = jax.tree.map(layout.spread, layout.tokens(data.doc, data.word))
-    chain = PartialChain(layout, tokens, 0, 0)
-    before = np.array(chain.state.z)
-    chain.advance(chain.priors(np.full(20, 0.1), np.full(50, 0.1)), 3)
-    z, truth = np.array(chain.state.z), np.zeros((40, 20), int)
-    np.add.at(truth, (np.array(tokens.doc), z), np.array(tokens.live))
+    dealt, before = Dealt(doc, rng.integers(50, size=len(doc)), (40, 50), 20, Devices()), doc % 20
+    priors = dealt.priors(np.full((1, 20), 0.1), np.full((1, 50), 0.1))
+    state = dealt.sweeps(dealt.begin(before), priors, jax.random.key(0), 0, 3)
+    z, truth = dealt.topics(state), np.zeros((40, 20), int)
+    np.add.at(truth, (doc, z), 1)
     assert (z != before).mean() > 0.5
-    np.testing.assert_array_equal(chain.tables()[0], truth)
+    np.testing.assert_array_equal(dealt.tables(state)[0], truth)
+
+
+def test_a_jax_that_rejects_the_hint_gives_the_same_result(themed_fit, texts, monkeypatch):
+    def reject(**_):
+        raise NotImplementedError
+
+    monkeypatch.setattr(native, "xla_metadata_call", reject)
+    monkeypatch.setattr(native, "takes_hints", cache(native.takes_hints.__wrapped__))
+    fit = tp.fit(tp.LDA(3), texts)
+    assert not native.takes_hints()
+    np.testing.assert_allclose(fit.topic_word, themed_fit.topic_word, atol=1e-6)
 
 
 def test_the_default_sampler_there_finds_the_topics(simulated, monkeypatch):

@@ -9,11 +9,12 @@ from numpyro.infer.util import log_density
 
 import topicplate as tp
 from tests import oracles
-from topicplate.inference import method, table
-from topicplate.inference.ascent import ascend
-from topicplate.inference.devices import Devices
-from topicplate.inference.em.admixture import Admixture
-from topicplate.inference.job import Job
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.optimise import has_settled
+from topicplate.inference.drivers.protocol import Stopping
+from topicplate.inference.kernels import table, threads
+from topicplate.inference.methods.em_steps import Admixture
+from topicplate.inference.structure.reading import read_structure
 from topicplate.models.aspect import TupleData
 
 FEW = tp.EM(max_iter=8, tol=0)
@@ -35,16 +36,16 @@ def density(model, data, values):
 def test_one_step_matches_dense_numpy(temperature):
     n, rng = weights(0), np.random.default_rng(1)
     theta, phi = rng.dirichlet(np.ones(3), 9), rng.dirichlet(np.ones(14), 3)
-    a, b = np.array([0.0, 0.5, 2.0]), rng.random(14)
+    a, b = rng.random((9, 3)), rng.random((3, 14))
     q = (theta[:, :, None] * phi) ** temperature
     counts = n[:, None] * q / q.sum(1, keepdims=True)
     expected = counts.sum(2) + a, counts.sum(0) + b
 
-    with method.threads() as pool:
-        problem = Admixture(sp.csr_array(n), a, b, pool, Devices())
-        found = problem.read(problem.step(problem.start((theta, phi.T)), temperature)[1])
+    structure = read_structure(tp.LDA(3), tp.Data.from_cells(tp.Corpus.from_counts(n)))
+    steps = Admixture(structure, {"theta": a + 1, "phi": b + 1}, sp.csr_array(n), Devices())
+    found = steps.read(steps.step(steps.first((theta, phi.T)), temperature)[1]).values()
     for ours, theirs in zip(found, expected, strict=True):
-        np.testing.assert_allclose(ours, theirs / theirs.sum(1, keepdims=True), rtol=1e-5)
+        np.testing.assert_allclose(*(t / t.sum(1, keepdims=True) for t in (ours, theirs)), 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_restarts_keep_the_best_and_recover_the_topics(simulated, init):
 
 def test_the_number_of_shards_changes_nothing(simulated, monkeypatch):
     alone = tp.fit(tp.LDA(5), simulated.corpus, FEW)
-    monkeypatch.setattr(method, "num_cores", lambda: 14)
+    monkeypatch.setattr(threads, "num_cores", lambda: 14)
     monkeypatch.setattr(table, "CELLS_PER_SHARD", 1)
     np.testing.assert_array_equal(
         tp.fit(tp.LDA(5), simulated.corpus, FEW).topic_word, alone.topic_word
@@ -152,9 +153,9 @@ def test_an_unfinished_run_says_so(simulated):
 
 
 def test_small_but_growing_gains_are_not_convergence():
-    ascent = ascend(lambda x: (np.tanh(x), x + 1), -5.0, 100, 0.05, Job())
-    assert ascent.converged
-    assert ascent.trace[-1] > 0.99
+    trace = np.tanh(np.arange(-5.0, 20)).tolist()
+    end = next(n for n in range(25) if has_settled(trace[:n], 0.05, Stopping(100)))
+    assert trace[end - 1] > 0.99
 
 
 def test_the_baselines(texts):

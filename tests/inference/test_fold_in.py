@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import topicplate as tp
-from topicplate.inference import fold_in
+from topicplate.inference.kernels import fold_in
 
 
 @pytest.fixture(scope="module", params=[tp.LDA(5), tp.PLSA(5)], ids=repr)

@@ -7,8 +7,8 @@ from scipy.special import softmax
 
 import topicplate as tp
 from tests import oracles
-from topicplate.inference import dirichlet, method
-from topicplate.inference.kernels import block
+from topicplate.inference import dirichlet
+from topicplate.inference.kernels import block, sweep, threads
 
 SHORT = tp.CollapsedGibbs(num_warmup=20, num_samples=10)
 TINY = tp.Corpus.from_counts([[2, 1, 0], [1, 0, 1], [0, 2, 0]])
@@ -39,31 +39,31 @@ def test_the_bars_of_griffiths_and_steyvers_are_recovered():
     assert oracles.matched_distances(fit.topic_word, bars).max() < 0.1
 
 
-def test_priors_are_learned():
+@pytest.mark.slow
+def test_priors_are_learned_by_every_chain_that_finds_the_topics():
+    """A chain from a random start can merge two topics, and its prior then describes those."""
     alpha = [0.8, 0.4, 0.2, 0.1, 0.05]
     corpus, sites = tp.simulate(
         tp.LDA(5, alpha, 0.05), num_documents=800, document_length=100, vocabulary_size=600
     )
-    # The best of separate chains, since one in a poor mode would pull a shared prior.
     method = tp.CollapsedGibbs(500, 50, num_chains=1)
-    fits = [tp.fit(tp.LDA(5), corpus, method, seed=seed) for seed in range(4)]
-    fit = max(fits, key=lambda fit: fit.traces["log_joint"].mean())
-    assert oracles.matched_distances(fit.topic_word, sites["phi"]).max() < 0.2
-    # Each estimate rests on some hundreds of occupied cells, so its error is about 5 to 8%.
-    np.testing.assert_allclose(fit.alpha, alpha, rtol=0.25)
-    np.testing.assert_allclose(fit.eta, 0.05, rtol=0.25)
+    fits = [tp.fit(tp.LDA(5), corpus, method, seed=seed) for seed in range(12)]
+    found = [f for f in fits if oracles.matched_distances(f.topic_word, sites["phi"]).max() < 0.2]
+    assert stats.binom.cdf(len(found), len(fits), 0.7) > oracles.LEVEL  # seven in ten do, or more
+    for fit in found:
+        # Each estimate rests on some hundreds of occupied cells, so its error is about 5 to 8%.
+        np.testing.assert_allclose(fit.alpha, alpha, rtol=0.25)
+        np.testing.assert_allclose(fit.eta, 0.05, rtol=0.25)
 
 
 def test_all_chains_sample_under_one_frozen_prior(texts, monkeypatch):
-    from topicplate.inference.chain import Chain
+    used, sweeps = [], sweep.sweeps
 
-    used, advance = [], Chain.advance
-
-    def spy(chain, priors, until):
+    def spy(state, tokens, priors, key, first, until):
         used.append((until, np.concatenate([np.ravel(p) for p in priors[:3]]).tobytes()))
-        return advance(chain, priors, until)
+        return sweeps(state, tokens, priors, key, first, until)
 
-    monkeypatch.setattr(Chain, "advance", spy)
+    monkeypatch.setattr(sweep, "sweeps", spy)
     tp.fit(tp.LDA(4), texts, tp.CollapsedGibbs(100, 20, num_chains=3))
     assert len({prior for until, prior in used if until == 90}) == 3
     assert len({prior for until, prior in used if until > 90}) == 1
@@ -72,16 +72,16 @@ def test_all_chains_sample_under_one_frozen_prior(texts, monkeypatch):
 def test_the_fixed_point_finds_the_maximum_that_an_optimiser_finds():
     rng = np.random.default_rng(0)
     table = rng.multinomial(30, rng.dirichlet([1.0, 0.3, 0.1], 200))
-    cells, alpha = dirichlet.Occupied.of(table.ravel(), 3), np.ones(3)
+    alpha = np.ones((1, 3))
     for _ in range(100):
-        alpha = dirichlet.learn(alpha, cells.topic, cells.size, table.sum(1))
+        alpha = tp.Dirichlets(alpha, table).best_prior(by_column=True)
 
     def loss(log_alpha):
         a = np.exp(log_alpha)
         hyperprior = stats.gamma.logpdf(a, dirichlet.HYPER_SHAPE, scale=1 / dirichlet.HYPER_RATE)
         return -stats.dirichlet_multinomial.logpmf(table, a, 30).sum() - hyperprior.sum()
 
-    np.testing.assert_allclose(alpha, np.exp(optimize.minimize(loss, np.zeros(3)).x), rtol=1e-4)
+    np.testing.assert_allclose(alpha[0], np.exp(optimize.minimize(loss, np.zeros(3)).x), rtol=1e-4)
 
 
 def awkward_corpora():
@@ -125,7 +125,7 @@ def test_the_seed_alone_decides_the_result(texts, monkeypatch):
         return tp.fit(tp.LDA(5), texts, SHORT, seed=seed).chain_topic_word
 
     first = run(1)
-    monkeypatch.setattr(method, "num_cores", lambda: 1)
+    monkeypatch.setattr(threads, "num_cores", lambda: 1)
     np.testing.assert_array_equal(first, run(1))
     assert not np.array_equal(first, run(2))
     assert not np.array_equal(*first)

@@ -7,6 +7,9 @@ from scipy.special import digamma, gammaln, logsumexp
 
 import topicplate as tp
 from tests import oracles
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.starts import Start
+from topicplate.results.fitting import plan
 
 TINY = tp.Corpus.from_counts([[2, 1, 0], [1, 0, 1], [0, 2, 1]])
 
@@ -20,7 +23,10 @@ def test_the_elbo_is_the_textbook_one_and_lies_below_the_evidence(model, batch_s
     log_theta, log_phi = (digamma(q) - digamma(q.sum(1, keepdims=True)) for q in (gamma, lambda_))
     elbo = (TINY.counts.toarray() * logsumexp(log_theta[:, :, None] + log_phi, 1)).sum()
     for prior, table, logs in zip(
-        model.priors(3), (gamma, lambda_), (log_theta, log_phi), strict=True
+        map(np.ravel, oracles.priors_of(model, 3)),
+        (gamma, lambda_),
+        (log_theta, log_phi),
+        strict=True,
     ):
         for q, log in zip(table, logs, strict=True):
             elbo += gammaln(prior.sum()) - gammaln(prior).sum() + (prior - 1) @ log
@@ -110,4 +116,22 @@ def test_learned_priors_end_nearer_the_truth_than_their_start(method, prior):
 
 def test_cvb0_says_what_it_needs_before_it_runs_out_of_memory():
     with pytest.raises(tp.InputError, match=r"CVB0 needs about [\d,.]+ GB"):
-        tp.fit(tp.LDA(2**20), np.ones((1000, 1000)), tp.CVB0())
+        tp.fit(tp.LDA(2**15), np.ones((1000, 1000)), tp.CVB0())
+
+
+def test_the_first_minibatch_does_not_erase_the_start_from_the_svd():
+    """A step of size one would leave nothing of a word that the minibatch lacks."""
+    counts = 5 * np.kron(np.eye(2), np.eye(8) + 1e-9)  # each word is nearly all in one document
+    method = tp.VariationalBayes(1, 0, batch_size=2)
+    structure, corpus, _ = plan(tp.LDA(2, 0.1, 1e-3), counts, method, Devices())
+    problem = method.prepare(structure, corpus, Devices())
+    q = method.init(
+        None, structure, problem, Start(structure, corpus, None, Devices(), 0, 0)
+    ).current
+    moved = problem.natural_step(q, np.arange(2), corpus.counts[:2], 2, True)[0]
+    assert (np.sum(moved.lambda_[2:], 1) > 0.7 * np.sum(q.lambda_[2:], 1)).all()
+
+
+def test_too_few_passes_of_cvb0_to_learn_the_priors_say_so():
+    with pytest.warns(tp.TopicplateWarning, match="too short to learn"):
+        tp.fit(tp.LDA(2), TINY, tp.CVB0(10, 0))

@@ -7,7 +7,7 @@ import pytest
 from numpyro.infer.util import log_density
 
 import topicplate as tp
-from topicplate.inference.programs.program import Program
+from topicplate.inference.structure.reading import read_structure
 from topicplate.models import distributions, dynamic
 
 RNG = np.random.default_rng(0)
@@ -41,7 +41,7 @@ def test_the_walk_has_independent_standard_steps(size):
 def test_topics_by_time_run_on_the_fast_kernel_with_the_right_likelihood():
     counts, time = RNG.integers(3, size=(6, 5)), [0, 2, 1, 1, 0, 2]
     corpus, model = tp.Corpus.from_counts(counts, metadata={"t": time}), tp.DynamicLDA(2, "t")
-    assert Program(model, tp.Data.from_cells(corpus, model)).is_grouped
+    assert read_structure(model, tp.Data.from_cells(corpus, model)).is_grouped
     values = {
         "background": np.zeros(5),
         "level": RNG.normal(size=(2, 5)),

@@ -92,15 +92,15 @@ def test_a_finished_run_can_be_extended(method, longer, tmp_path):
     assert_identical(extended, tp.fit(tp.LDA(3), CORPUS, replace(method, **longer)))
 
 
-def test_ctrl_c_keeps_the_work_even_if_no_checkpoint_was_asked_for(tmp_path, monkeypatch):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_the_work_even_with_no_checkpoint(number, tmp_path, monkeypatch):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     method = tp.CollapsedGibbs(40, 30)
     with pytest.raises(tp.Interrupted) as stopped:
-        tp.fit(
-            tp.LDA(3), CORPUS, method, progress=at(30, lambda: signal.raise_signal(signal.SIGINT))
-        )
+        tp.fit(tp.LDA(3), CORPUS, method, progress=at(30, lambda: signal.raise_signal(number)))
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     resumed = tp.fit(
         tp.LDA(3), CORPUS, method, checkpoint=stopped.value.checkpoint, progress=at(40, kill)
     )

@@ -105,7 +105,7 @@ def test_a_notebook_shows_each_topic(kind):
 
 
 def test_markup_in_words_and_descriptions_stays_text():
-    fit = saved("lda")
+    fit = saved("lda-gibbs")
     settings = replace(fit.model_settings, name=MARKUP)
     page = page_of(replace(fit, vocabulary=(MARKUP, *fit.vocabulary[1:]), model_settings=settings))
     assert "".join(page.itertext()).count(MARKUP_AS_SHOWN) == 3  # the heading and two topics

@@ -10,7 +10,8 @@ from scipy import stats
 
 import topicplate as tp
 from tests import oracles, programs
-from topicplate.inference import tracking
+from topicplate.inference.drivers import tracking, whole_draws
+from topicplate.inference.labels import overlap, partners
 
 matplotlib.use("agg")
 
@@ -29,16 +30,18 @@ def test_arviz_takes_the_fit_as_it_is(simulated_fit):
 def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch, small_table):
     monkeypatch.setattr(tracking, "SMALL_TABLE", small_table)
     method = tp.CollapsedGibbs(num_chains=3, keep_draws=True)
-    fit = tp.fit(tp.LDA(5, 0.2, 0.05), simulated.corpus, method, seed=1)
-    # About one chain in forty merges two topics here, and could not be compared.
-    assert np.ptp(fit.traces["log_joint"].mean(1)) < fit.traces["log_joint"].std(1).min()
+    fit = tp.fit(tp.LDA(5, 0.2, 0.05), simulated.corpus, method)
     assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) == 3
-    expected = np.take_along_axis(fit.topic_word, fit.top_word_columns, 1)
-    tops = fit.draws["top_word_probability"]
-    # A mean of 50 draws errs by well under one standard deviation.
-    assert (abs(tops.mean(1) - expected) < tops.std(1)).all()
-    assert abs(fit.draws["phi"].mean(1) - fit.topic_word).max() < 0.005
-    assert abs(fit.draws["theta"].mean(1) - fit.doc_topic).mean() < 0.01
+    # A chain may have merged two topics, so each is held to its own topics, in the best's order.
+    for chain, topics in enumerate(fit.chain_topic_word):
+        own = topics[partners(overlap(fit.topic_word, topics))]
+        tops = fit.draws["top_word_probability"][chain]
+        # A mean of 40 draws errs by well under one standard deviation.
+        assert (
+            abs(tops.mean(0) - np.take_along_axis(own, fit.top_word_columns, 1)) < tops.std(0)
+        ).all()
+        assert abs(fit.draws["phi"][chain].mean(0) - own).max() < 0.005
+    assert abs(fit.draws["theta"][fit.best_chain].mean(0) - fit.doc_topic).mean() < 0.01
     for table, site in ("topic_word", "phi"), ("doc_topic", "theta"):
         variance = fit.draws[site][fit.best_chain].var(0, ddof=1)
         assert variance.sum() == pytest.approx(fit.variances[table].sum(), rel=0.1)
@@ -119,7 +122,7 @@ def test_whole_draws_go_to_disk_or_stay_under_a_budget(texts, tmp_path, monkeypa
     )
     with pytest.raises(tp.InputError, match="another fit"):
         tp.fit(tp.LDA(3), texts, method)
-    monkeypatch.setattr(tracking, "MEMORY_BUDGET", 100)
+    monkeypatch.setattr(whole_draws, "MEMORY_BUDGET", 100)
     with pytest.raises(tp.InputError, match="over the budget"):
         tp.fit(tp.LDA(3), texts, replace(method, keep_draws=True))
 

@@ -26,7 +26,6 @@ def slow(*values):
         (tp.LDA(2, ALPHA, 1.2), tp.EM(), ALPHA, 1.2),
         (tp.MixtureOfUnigrams(2, 0.5), tp.EM(), None, 1.5),
         (tp.SeededLDA(2, [["a"]], alpha=ALPHA, eta=0.3), SVI, ALPHA, 0.3),
-        slow(tp.LDA(2), SVI, [0.1, 0.1], 0.1),
         slow(tp.LDA(2, ALPHA, 1.2), tp.NUTS(5, 4, 1), ALPHA, 1.2),
         slow(tp.LDA(2, ALPHA, ETA), tp.CollapsedGibbs(5, 5), ALPHA, ETA),
         slow(tp.LDA(2, ALPHA, ETA), tp.PartiallyCollapsedGibbs(5, 5), ALPHA, ETA),

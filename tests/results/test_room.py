@@ -10,7 +10,7 @@ import pytest
 
 import topicplate as tp
 from topicplate.results import checkpoint, storage
-from topicplate.results.sizes import checkpoint_size, result_size
+from topicplate.results.sizes import result_size
 
 pytestmark = pytest.mark.filterwarnings("ignore::topicplate.errors.TopicplateWarning")
 CORPUS = tp.Corpus.from_counts(np.random.default_rng(0).poisson(0.1, (700, 500)))
@@ -31,10 +31,12 @@ slow = pytest.mark.slow
     ],
     ids=lambda thing: type(thing).__name__,
 )
-def test_the_foretold_sizes_are_a_little_under_the_files(tmp_path, model, method):
+def test_the_foretold_sizes_are_a_little_under_the_files(tmp_path, model, method, monkeypatch):
+    foretold = []
+    monkeypatch.setattr(checkpoint, "require_room", lambda *given: foretold.append(given[-1]))
     tp.fit(model, CORPUS, method, checkpoint=tmp_path / "c").save(tmp_path / "m")
-    assert 0.85 < result_size(model, CORPUS, method) / (tmp_path / "m").stat().st_size <= 1
-    assert 0.5 < checkpoint_size(model, CORPUS, method) / (tmp_path / "c").stat().st_size <= 1
+    assert 0.85 < result_size(16, CORPUS, method) / (tmp_path / "m").stat().st_size <= 1
+    assert 0.5 < foretold[0] / (tmp_path / "c").stat().st_size <= 1
 
 
 def test_the_foretold_size_of_a_space(tmp_path):

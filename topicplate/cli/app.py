@@ -53,7 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
         except (InputError, OSError) as error:
             _say("error", error)
             status = 1 if type(error) is ConnectionError else 2
-            if processes := sys.modules.get("topicplate.inference.processes"):
+            if processes := sys.modules.get("topicplate.inference.drivers.processes"):
                 processes.leave(status)
             sys.exit(status)
 

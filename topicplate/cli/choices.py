@@ -9,7 +9,6 @@ import topicplate as tp
 from topicplate.cli.options import given
 from topicplate.errors import InputError, require_choice
 from topicplate.files import read_text
-lazy from topicplate.results.fitting import default_method_name
 
 MODELS = {
     "lda": "LDA",
@@ -53,17 +52,16 @@ def build_model(name: str, **flags: Any) -> Any:
     return _build(MODELS[name], flags)
 
 
-def build_method(
-    name: str | None, model: Any, is_stored: bool = False, is_shared: bool = False, **flags: Any
-) -> Any:
-    """With no name it is the one that `fit` would choose, and None if no flag changes that."""
-    if name is not None:
-        require_choice("--method", name, METHODS)
-    elif not given(**flags):
+def build_method(name: str | None, **flags: Any) -> Any:
+    if name is None:
         return None
-    return _build(
-        default_method_name(model, is_stored, is_shared) if name is None else METHODS[name], flags
-    )
+    require_choice("--method", name, METHODS)
+    return _build(METHODS[name], flags)
+
+
+def with_flags(method: Any, **flags: Any) -> Any:
+    """A method of the same kind, with these settings."""
+    return _build(type(method).__name__, flags)
 
 
 def _read_seeds(path: Path) -> list[tuple[str, list[str]]]:

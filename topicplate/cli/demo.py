@@ -35,7 +35,7 @@ def demo(
     model = tp.LDA(topics)
     corpus = tp.state_of_the_union()
     print(CREDIT, corpus, sep="\n", file=sys.stderr)
-    check_room(out, model, corpus)
+    check_room(out, topics, corpus, tp.CollapsedGibbs())
     result = tp.fit(model, corpus, seed=seed)
     with saving(result, out):
         print_topics(result, words, json)

@@ -8,12 +8,21 @@ from typer import Exit, Option
 
 import topicplate as tp
 from topicplate.cli import options
-from topicplate.cli.choices import METHODS, MODELS, build_method, build_model, refuse_flags
+from topicplate.cli.choices import (
+    METHODS,
+    MODELS,
+    build_method,
+    build_model,
+    refuse_flags,
+    with_flags,
+)
 from topicplate.cli.inputs import read_documents
 from topicplate.cli.output import check_destination, check_room, saving
 from topicplate.cli.topics import print_topics
 from topicplate.errors import InputError, require_choice
 from topicplate.results.display import printable
+lazy from topicplate.inference.drivers.devices import Devices
+lazy from topicplate.results.fitting import plan
 
 TUPLE_FLAGS = ("format", "header", "sheet", "encoding", "decimal")
 OF_MODELS: options.Group = {
@@ -87,18 +96,21 @@ def fit(
             raise InputError("lsa needs --topics")
         corpus = _read(file, model, reading, columns, weight_column)
         check_room(out, topics, corpus)
+        summary = str(corpus)
         result = tp.lsa(
             corpus[:] if isinstance(corpus, tp.Store) else corpus, topics, weighting=weighting
         )
     else:
         refuse_flags(model, weighting=weighting)
         program = build_model(model, topics=topics, **of_model)
-        is_shared = max(of_run.get("devices", 1), of_processes.get("processes", 1)) > 1
-        inference = build_method(
-            method, program, tp.Store.is_at(file) and not is_shared, is_shared, **of_method
-        )
+        inference = build_method(method, **of_method)
         corpus = _read(file, model, reading, columns, weight_column)
-        check_room(out, program, corpus, inference, of_processes.get("processes", 1))
+        summary = str(corpus)
+        structure, corpus, chosen = plan(
+            program, corpus, inference, Devices(of_run.get("devices", 1))
+        )
+        inference = inference or with_flags(chosen, **of_method)
+        check_room(out, structure.num_topics, corpus, inference)
         try:
             result = tp.fit(program, corpus, inference, seed=seed, **of_run)
         except tp.Interrupted as stopped:
@@ -106,7 +118,7 @@ def fit(
             print(printable(advice), file=sys.stderr)
             raise Exit(130) from None
     with saving(result, out):
-        print(corpus, file=sys.stderr)
+        print(summary, file=sys.stderr)
         print_topics(result, words, json)
 
 

@@ -42,12 +42,10 @@ def check_destination(out: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
 
 
-def check_room(
-    out: Path | None, model: Any, corpus: Any, method: Any = None, processes: int = 1
-) -> None:
-    """Refuse a fit whose result `out` has no room for. For LSA, `model` is the rank."""
+def check_room(out: Path | None, num_topics: int, corpus: Any, method: Any = None) -> None:
+    """Refuse a fit whose result `out` has no room for. With no `method`, it is LSA."""
     if out is not None and not is_device(out):
-        require_room("the model", out, result_size(model, corpus, method, processes))
+        require_room("the model", out, result_size(num_topics, corpus, method))
 
 
 @contextmanager

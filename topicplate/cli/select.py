@@ -34,7 +34,7 @@ def select(
     for name in names:
         require_choice("--model", name, ("lda", "plsa", "mixture"))
     models = [build_model(name, topics=int(size)) for name in names for size in sizes]
-    inference = build_method(method, models[0])
+    inference = build_method(method)
     corpus = read_documents(file, reading)
     print(corpus, file=sys.stderr)
     result = tp.select(models, corpus, inference, seed=seed)

@@ -16,7 +16,7 @@ from topicplate.errors import InputError
 def validate(
     model: Annotated[str, Option(help="lda, or your own as module:function.")] = "lda",
     method: Annotated[
-        str, Option(help=f"One of {', '.join(METHODS)}, or your own kernel as module:function.")
+        str, Option(help=f"One of {', '.join(METHODS)}, or your own as module:name.")
     ] = "gibbs",
     topics: Annotated[int | None, Option("--topics", "-k", help="LDA's topics: 2.")] = None,
     alpha: Annotated[float | None, Option(help="LDA's alpha: 0.5.")] = None,
@@ -33,7 +33,8 @@ def validate(
         program = options.imported(model)
     else:
         program = build_model(model, topics=2 if topics is None else topics, alpha=alpha, eta=eta)
-    inference = options.imported(method) if ":" in method else build_method(method, program)
+    inference = options.imported(method) if ":" in method else build_method(method)
+    inference = inference() if isinstance(inference, type) else inference
     result = tp.validate(program, inference, references=references, seed=seed)
     if not json:
         print(result)

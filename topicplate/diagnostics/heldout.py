@@ -12,7 +12,6 @@ from topicplate.corpus.matching import as_corpus, read_like
 from topicplate.errors import InputError, require_choice, require_integer, require_seed
 from topicplate.inference.evidence import annealed, left_to_right
 from topicplate.inference.fold_in import FoldIn
-from topicplate.inference.method import Estimate
 from topicplate.models import concentration
 from topicplate.results.base import Result
 from topicplate.results.fit import Fit
@@ -98,8 +97,7 @@ def heldout(
     if estimator == "completion":
         halves = (replace(corpus, counts=half, tokens=None, texts=None) for half in (seen, scored))
         return HeldOut(estimator, topics.complete(*halves), scored.sum(1), unknown, 0)
-    is_lda = isinstance(topics, FoldIn) and topics.estimate.summary != "membership"
-    if not is_lda or (isinstance(fit, Fit) and fit.model_settings.name == "PLSA"):
+    if isinstance(fit, Fit) and not fit.is_lda:
         raise InputError(
             f'{estimator} integrates over LDA\'s prior; score this model by "completion"'
         )
@@ -125,18 +123,10 @@ def _bare(
         documents = _with_columns(documents, len(words))
         words = documents.vocabulary
     is_known = table.any(0)
-    prior = concentration.expand(
-        "alpha", concentration.checked("alpha", alpha), len(table), concentration.DEFAULT_ALPHA
-    )
-    topics = (table / table.sum(1, keepdims=True))[None, :, is_known]
-    estimate = Estimate(
-        chain_topic_word=topics,
-        best_chain=0,
-        doc_topic=np.zeros((0, len(table))),
-        parameters={"alpha": prior},
-    )
+    prior = concentration.expand("alpha", concentration.checked("alpha", alpha), len(table))
+    topics = (table / table.sum(1, keepdims=True))[:, is_known]
     known = tuple(word for word, kept in zip(words, is_known, strict=True) if kept)
-    return read_like(documents, words, None), FoldIn(estimate), known
+    return read_like(documents, words, None), FoldIn(topics, prior), known
 
 
 def _with_columns(documents: Any, width: int) -> Corpus:

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from topicplate.errors import InputError, require_seed
-from topicplate.inference.chain import assign_topics
+from topicplate.inference.kernels import native, sweep
 from topicplate.models.data import Data
 from topicplate.results.alignment import require_fit
 from topicplate.results.fit import Fit
@@ -59,7 +59,7 @@ def predictive_check(fit: Fit, documents: Any, *, seed: int = 0) -> PredictiveCh
     sample = corpus[rows]
     theta = fit.doc_topic[rows] if corpus.digest() == fit.corpus_digest else fit.fold_in(sample)
     data = Data.from_corpus(sample)
-    z = assign_topics(data, theta, fit.topic_word, seed)
+    z = sweep.assign(data.doc, data.word, theta, fit.topic_word, native.random_key(rng))
     table = _against_shuffles(data, z, fit.num_topics, rng)
     overall = table[fit.num_topics :].set_axis(["mutual information", "burstiness"])
     return PredictiveCheck(table[: fit.num_topics].rename_axis("topic"), overall)

@@ -14,7 +14,7 @@ from topicplate.diagnostics.coherence import coherence
 from topicplate.diagnostics.heldout import heldout, ratio_error
 from topicplate.diagnostics.words import diversity
 from topicplate.errors import InputError
-from topicplate.inference.method import Method
+from topicplate.inference.drivers.protocol import Method
 from topicplate.models.lda import LDA
 from topicplate.results.fitting import fit
 

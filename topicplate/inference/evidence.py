@@ -21,8 +21,8 @@ from scipy.special import expit, gammaln, logsumexp
 from topicplate.inference.fold_in import FoldIn
 from topicplate.inference.kernels import evidence, native
 from topicplate.inference.kernels.evidence import Document, Particles
-from topicplate.inference.method import threads
-from topicplate.inference.table import round_up
+from topicplate.inference.kernels.layout import from_kernel, to_kernel
+from topicplate.inference.kernels.threads import threads
 
 FEWEST_PARTICLES = 16  # fewer say too little of their own spread
 STEPS_AT_ONCE = 32
@@ -31,8 +31,6 @@ FEWEST_STEPS, MOST_STEPS = 64, 8192
 TOLERANCE = 1.2
 NARROWEST = 1e9  # times a document's own counts: a prior beside which float32 cannot see them
 NUM_CHECKED = 32  # about how many documents left-to-right is checked on
-
-_left_to_right, _sweeps = native.jit()(evidence.left_to_right), native.jit()(evidence.sweeps)
 
 
 class Evidence(NamedTuple):
@@ -54,11 +52,13 @@ def left_to_right(
 
     That takes a sample of the documents, each with a chance in proportion to its length.
     """
-    alpha = native.pad_topics(topics.estimate.parameters["alpha"])
+    alpha = to_kernel(topics.alpha)
 
     def score(row: int, rng: np.random.Generator) -> float:
         document, particles = _lay_out(topics, counts, row, num_particles, rng)
-        found = _left_to_right(document, topics.phi, alpha, particles, native.random_key(rng))
+        found = evidence.left_to_right(
+            document, topics.phi, alpha, particles, native.random_key(rng)
+        )
         return np.log(np.asarray(found, float)).sum()
 
     lengths = counts.sum(1)
@@ -88,7 +88,7 @@ def _annealed(
     topics: FoldIn, counts: sp.csr_array, num_particles: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Each document's estimate, its variance, and its excess over widening alone, as three rows."""
-    alpha, lengths = topics.estimate.parameters["alpha"], counts.sum(1)
+    alpha, lengths = topics.alpha, counts.sum(1)
     # The prior is added again, since a mode may have zeros and the path must cover every z.
     centres = lengths[:, None] * topics.proportions(counts, alpha) + alpha
 
@@ -129,7 +129,7 @@ def _log_ratios(
 
     The mean weight is p(w) under the last prior over p(w) under the first.
     """
-    alpha, log_weights = topics.estimate.parameters["alpha"], np.zeros(len(particles.counts))
+    alpha, log_weights = topics.alpha, np.zeros(len(particles.counts))
 
     def log_prior(counts: np.ndarray, narrowness: np.ndarray) -> np.ndarray:
         """log p(z), from counts (steps, particles, K)."""
@@ -141,10 +141,12 @@ def _log_ratios(
 
     for first in range(0, len(narrowness) - 1, STEPS_AT_ONCE):
         these = narrowness[first : first + STEPS_AT_ONCE + 1]
-        priors = native.pad_topics(alpha + these[:-1, None] * centre)
-        particles, counts = _sweeps(document, topics.phi, priors, particles, native.random_key(rng))
+        priors = to_kernel(alpha + these[:-1, None] * centre)
+        particles, counts = evidence.sweeps(
+            document, topics.phi, priors, particles, native.random_key(rng)
+        )
         if these.any():
-            counts = np.asarray(counts, float)[..., : len(alpha)]
+            counts = from_kernel(counts, len(alpha)).astype(float)
             log_weights += (log_prior(counts, these[1:]) - log_prior(counts, these[:-1])).sum(0)
     return log_weights
 
@@ -169,9 +171,4 @@ def _lay_out(
     """A document's tokens in a random order, and particles that have assigned none of them."""
     cells = slice(*counts.indptr[row : row + 2])
     tokens = rng.permutation(np.repeat(counts.indices[cells], counts.data[cells]))
-    words = np.zeros(round_up(len(tokens), 64), np.int32)  # so that few sizes are ever compiled
-    words[: len(tokens)] = tokens
-    size = max(num_particles, FEWEST_PARTICLES)
-    z = np.full((len(words), size), -1, np.int32)
-    empty = np.zeros((size, topics.phi.shape[1]), np.float32)
-    return Document(words, np.int32(len(tokens))), Particles(z, empty)
+    return evidence.lay_out(tokens, max(num_particles, FEWEST_PARTICLES), topics.phi)

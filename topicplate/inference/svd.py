@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, eigsh, svds
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from topicplate.errors import explaining_memory, require_memory
 from topicplate.inference import memory
-from topicplate.inference.method import num_cores, threads
+from topicplate.inference.kernels.threads import num_cores, threads
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -21,6 +23,13 @@ SMALL_CELLS = 250_000
 CELLS_PER_THREAD = 400_000
 TOLERANCE = 1e-7
 ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and AᵀA has only the shorter
+
+_libraries = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """Its idle threads would spin on our threads' cores, and its rounding follows their number."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 @explaining_memory("the SVD", "use fewer topics")
@@ -54,7 +63,7 @@ def _iterative_svd(matrix: sp.csr_array, rank: int, solver: str) -> Factors:
     solve = _by_gram if solver == "gram" else _by_propack
     # Both can fail on a matrix of low rank, sometimes in silence.
     with threads() as pool, suppress(np.linalg.LinAlgError):
-        with threadpool_limits(1, "blas"):  # its idle threads would spin on the products' cores
+        with one_blas_thread():
             left, values, right = solve(matrix, rank, pool)
         if _is_accurate(matrix, left, values, right):
             return left, scale * values, right

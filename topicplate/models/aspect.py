@@ -1,7 +1,7 @@
 """The aspect model for any number of kinds of entity."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -22,14 +22,19 @@ class TupleData:
     sizes: tuple[int, ...] = field(metadata={"static": True})
     entities: Any
     weight: Any
+    unit: Any = 1.0  # the size of one count, for default smoothing
 
     @property
     def num_tokens(self) -> int:
         return len(self.entities)
 
+    def take(self, rows: Any) -> TupleData:
+        return replace(self, entities=self.entities[rows], weight=self.weight[rows])
+
     @classmethod
     def from_tuples(cls, tuples: Tuples) -> TupleData:
-        return cls(tuple(map(len, tuples.labels.values())), tuples.entities, tuples.weight)
+        sizes = tuple(map(len, tuples.labels.values()))
+        return cls(sizes, tuples.entities, tuples.weight, unit_of(tuples.weight))
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,10 @@ class AspectModel:
     num_topics: int
     smoothing: float | None = None
 
+    takes_tuples: ClassVar = True
+
     def __call__(self, data: TupleData) -> None:
-        eta = 1 + pseudo_count(self.smoothing, unit_of(data.weight))
+        eta = 1 + pseudo_count(self.smoothing, data.unit)
         pi = sample("pi", Dirichlet(jnp.ones(self.num_topics)))
         with plate("topics", self.num_topics):
             phis = [

@@ -9,9 +9,7 @@ from topicplate.errors import InputError, require_number
 
 type Concentration = float | Sequence[float] | np.ndarray | None
 
-# What an unset prior starts from when it is learned, and is when it is not.
-DEFAULT_ALPHA = 0.1
-DEFAULT_ETA = 0.1
+DEFAULT_PRIOR = 0.1  # what a learned prior starts from
 
 # Within these, a product of concentrations and counts neither overflows nor underflows float32.
 SMALLEST, LARGEST = 1e-8, 1e8
@@ -36,13 +34,13 @@ def checked(name: str, value: Any, size: int | None = None) -> float | tuple[flo
     if array.min() < SMALLEST or array.max() > LARGEST:
         raise InputError(f"{name} must lie from {SMALLEST:g} to {LARGEST:g}")
     if size is not None:
-        expand(name, array, size, 1)
+        expand(name, array, size)
     return tuple(array.tolist()) if array.ndim else float(array)
 
 
-def expand(name: str, value: Concentration, size: int, default: float) -> np.ndarray:
+def expand(name: str, value: Concentration, size: int) -> np.ndarray:
     """Return the concentration as a vector of the given size."""
-    array = np.asarray(default if value is None else value, np.float64)
+    array = np.asarray(DEFAULT_PRIOR if value is None else value, np.float64)
     if array.ndim and len(array) != size:
         raise InputError(f"{name} has {len(array):,} entries where {size:,} are needed")
     return np.full(size, array)

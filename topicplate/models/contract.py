@@ -1,7 +1,10 @@
 """What a program's trace says about it: its sites, their plates and what depends on what."""
 
+import hashlib
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +26,7 @@ from topicplate.errors import InputError
 from topicplate.models.data import Data
 from topicplate.models.distributions import IndexedCategorical, ProductOfExperts
 
+type Model = Callable[[Any], None]
 type Values = Mapping[str, Any]
 type Trace = dict[str, dict[str, Any]]
 
@@ -43,6 +47,7 @@ class Site:
     is_discrete: bool = False
     is_indexed: bool = False
     is_dirichlet: bool = False
+    is_learned: bool = False  # declared by `priors.learned`
     is_weighted: bool = False  # a factor, or scaled or masked
     parents: frozenset[str] = frozenset()  # sites, and DOC, WORD or COVARIATE + a column
     observes: frozenset[str] = frozenset()  # the same, for the value given as obs
@@ -160,8 +165,50 @@ def require_model(model: object) -> None:
 
 def checked_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
     """Read the sites, and refuse a program that is no topic model, naming the site at fault."""
-    try:
+    with _explaining_failure(data):
         sites = read_sites(model, data)
+    if isinstance(data, Data):
+        _check_contract(sites, data)
+    return sites
+
+
+def fingerprint(model: Callable[..., Any], data: Any) -> str:
+    """A digest of what a program computes. Its source would miss the values that it closes over."""
+    sites: list[Site] = []
+
+    def unknown(site: dict[str, Any]) -> Any:
+        if site["type"] != "sample" or site["is_observed"]:
+            return None
+        zeros = jnp.zeros(site["fn"].shape(), int if site["fn"].support.is_discrete else float)
+        return jax.lax.optimization_barrier(zeros)
+
+    def densities(data: Any) -> list[Any]:
+        trace = run(handlers.substitute(model, substitute_fn=unknown), data, {}, 0).values()
+        sites.extend(map(_describe, trace))
+        return [log_prob(site) if site["type"] == "sample" else site["value"] for site in trace]
+
+    with _explaining_failure(data):
+        traced = jax.make_jaxpr(densities)(data)
+    digest = hashlib.sha256(re.sub("0x[0-9a-f]+", "", f"{sites}{traced}").encode())
+    for constant in _constants(traced):
+        is_key = jax.dtypes.issubdtype(jax.typeof(constant).dtype, jax.dtypes.prng_key)
+        digest.update(np.ascontiguousarray(jax.random.key_data(constant) if is_key else constant))
+    return digest.hexdigest()
+
+
+def _constants(traced: Any) -> Iterator[Any]:
+    """The arrays that a jaxpr holds at any depth, which its text leaves out."""
+    yield from getattr(traced, "consts", ())
+    for equation in traced.eqns:
+        yield from (given.val for given in equation.invars if hasattr(given, "val"))
+        for inner in jax.tree.leaves(equation.params):
+            yield from _constants(inner) if hasattr(inner, "eqns") else ()
+
+
+@contextmanager
+def _explaining_failure(data: Any) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (AssertionError, LookupError, TypeError, ValueError) as error:
@@ -169,9 +216,6 @@ def checked_sites(model: Callable[..., Any], data: Any) -> dict[str, Site]:
             f"the model fails on a sample of {data.num_tokens} tokens ({error!r}). It must run on "
             "any list of tokens and documents, taking sizes and numeric covariates from `data`"
         ) from error
-    if isinstance(data, Data):
-        _check_contract(sites, data)
-    return sites
 
 
 def _check_contract(sites: Mapping[str, Site], data: Data) -> None:
@@ -252,6 +296,7 @@ def _describe(site: dict[str, Any]) -> Site:
         is_discrete=site["fn"].support.is_discrete,
         is_indexed=isinstance(unexpanded(site["fn"]), IndexedCategorical | ProductOfExperts),
         is_dirichlet=is_dirichlet(site),
+        is_learned=bool(site["infer"].get("learned")),
         is_weighted=site["scale"] is not None
         or isinstance(unexpanded(site["fn"]), Unit | MaskedDistribution),
     )

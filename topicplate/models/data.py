@@ -1,6 +1,6 @@
 """What a model is called with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -46,6 +46,9 @@ class Data:
         sizes = self.num_documents, self.vocabulary_size
         return Data(*sizes, doc, word, covariates, None, self.unit, self.encoding)
 
+    def take(self, tokens: Any) -> Data:
+        return self.with_tokens(self.doc[tokens], self.word[tokens])
+
     def embed(self, table: Array) -> Array:
         """counts @ table, for a guide that reads documents, with no array of D x V numbers."""
         weight = jnp.ones(self.num_tokens) if self.weight is None else self.weight
@@ -58,22 +61,24 @@ class Data:
 
         return lax.scan(add, jnp.zeros((self.num_documents, table.shape[1])), chunks)[0]
 
+    def with_counts(self, counts: Any, weighted: bool) -> Data:
+        """The same documents with the tokens of a CSR table: each on its own, or one for a cell."""
+        doc, word = rows_of(counts), counts.indices.astype(np.int32)
+        if weighted:
+            return replace(self, doc=doc, word=word, weight=counts.data.astype(np.float64))
+        return replace(self, doc=np.repeat(doc, counts.data), word=np.repeat(word, counts.data))
+
     @classmethod
     def from_corpus(cls, corpus: Corpus, model: Any = None) -> Data:
         """List the tokens by document, and within one by word. Encode the model's inputs."""
         corpus.require_whole_counts("a list of tokens")
-        counts = corpus.counts
-        doc = np.repeat(rows_of(counts), counts.data)
-        return cls.of_tokens(corpus, model, doc, np.repeat(counts.indices.astype("i"), counts.data))
+        return cls.of_tokens(corpus, model, None, None).with_counts(corpus.counts, False)
 
     @classmethod
     def from_cells(cls, corpus: Corpus, model: Any = None) -> Data:
         """One weighted token for each non-zero count."""
-        counts, weight = corpus.counts, corpus.counts.data.astype(np.float64)
-        word = counts.indices.astype(np.int32)
-        return cls.of_tokens(
-            corpus, model, rows_of(counts), word, weight=weight, unit=unit_of(weight)
-        )
+        blank = cls.of_tokens(corpus, model, None, None, unit=unit_of(corpus.counts.data))
+        return blank.with_counts(corpus.counts, True)
 
     @classmethod
     def of_tokens(cls, corpus: Corpus, model: Any, doc: Any, word: Any, **fields: Any) -> Data:

@@ -11,7 +11,7 @@ from numpyro import deterministic, plate, sample
 from numpyro.distributions import Dirichlet, Normal
 
 from topicplate.errors import require_number
-from topicplate.models.concentration import DEFAULT_ALPHA, Concentration
+from topicplate.models.concentration import DEFAULT_PRIOR, Concentration
 from topicplate.models.data import Data
 from topicplate.models.distributions import IndexedCategorical
 from topicplate.models.inputs.cells import numbers, typed
@@ -30,7 +30,7 @@ class DynamicLDA:
     time: str
     slices: Any = 10
     drift: float = 0.3
-    alpha: Concentration = DEFAULT_ALPHA
+    alpha: Concentration = DEFAULT_PRIOR
 
     @property
     def inputs(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from numpyro import plate, sample
 from numpyro.distributions import Dirichlet
 
 from topicplate.errors import require_integer
-from topicplate.models.concentration import CLOSED, DEFAULT_ALPHA, Concentration
+from topicplate.models.concentration import CLOSED, DEFAULT_PRIOR, Concentration
 from topicplate.models.data import Data
 from topicplate.models.distributions import IndexedCategorical
 from topicplate.models.inputs.columns import Labels
@@ -24,7 +24,7 @@ class LabeledLDA:
 
     labels: str
     num_shared: int = 0
-    alpha: Concentration = DEFAULT_ALPHA  # documents with one label say nothing about it
+    alpha: Concentration = DEFAULT_PRIOR  # documents with one label say nothing about it
     eta: Concentration = None
 
     @property

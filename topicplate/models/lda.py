@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpyro import plate, sample
 from numpyro.distributions import Dirichlet
 
-from topicplate.models import concentration
-from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA, Concentration
+from topicplate.models.concentration import Concentration
 from topicplate.models.data import Data
 from topicplate.models.distributions import IndexedCategorical
-from topicplate.models.priors import check_settings
+from topicplate.models.priors import alpha_prior, check_settings, eta_prior
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,8 @@ class LDA:
     eta: Concentration = None
 
     def __call__(self, data: Data) -> None:
-        alpha, eta = self.priors(data.vocabulary_size)
+        alpha = alpha_prior(self.alpha, self.num_topics)
+        eta = eta_prior(self.eta, data.vocabulary_size)
         with plate("topics", self.num_topics):
             phi = sample("phi", Dirichlet(eta))
         with plate("documents", data.num_documents):
@@ -33,10 +32,3 @@ class LDA:
 
     def __post_init__(self) -> None:
         check_settings(self)
-
-    def priors(self, vocabulary_size: int) -> tuple[np.ndarray, np.ndarray]:
-        """alpha (K,) and eta (V,), with unset ones at their defaults."""
-        return (
-            concentration.expand("alpha", self.alpha, self.num_topics, DEFAULT_ALPHA),
-            concentration.expand("eta", self.eta, vocabulary_size, DEFAULT_ETA),
-        )

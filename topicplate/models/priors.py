@@ -1,35 +1,47 @@
-"""The priors that the variants share: fixed by their user, or else sites of the program."""
+"""The priors of the built-in models: set by their user, or else left to be learned."""
 
-import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from numpyro import sample
 from numpyro.distributions import LogNormal
+from numpyro.primitives import Messenger
 
 from topicplate.errors import require_integer
 from topicplate.models import concentration
-from topicplate.models.concentration import DEFAULT_ALPHA, DEFAULT_ETA, Concentration
+from topicplate.models.concentration import DEFAULT_PRIOR, Concentration
 
 BY_TOPIC = {"topic_axis": -1}  # for a site's `infer`
 
 
+def learned(name: str, num_topics: int | None = None) -> Array:
+    """Declare a concentration that the data must decide: one number, or one for each topic.
+
+    It is a site with a log-normal prior whose median is 0.1. A method that has an update for it
+    finds its best value, and the others infer it with the rest of the program.
+    """
+    shape = () if num_topics is None else (num_topics,)
+    hyperprior = LogNormal(jnp.full(shape, math.log(DEFAULT_PRIOR))).to_event(len(shape))
+    return jnp.asarray(
+        sample(name, hyperprior, infer={"learned": True, **(BY_TOPIC if shape else {})})
+    )
+
+
 def alpha_prior(alpha: Concentration, num_topics: int) -> Array:
-    """(K,). Unset, each topic has its own."""
-    if alpha is not None:
-        return jnp.asarray(concentration.expand("alpha", alpha, num_topics, DEFAULT_ALPHA))
-    hyperprior = LogNormal(jnp.full(num_topics, math.log(DEFAULT_ALPHA))).to_event(1)
-    return jnp.asarray(sample("alpha", hyperprior, infer=BY_TOPIC))
+    """(K,). Unset, each topic learns its own."""
+    if alpha is None:
+        return learned("alpha", num_topics)
+    return jnp.asarray(concentration.expand("alpha", alpha, num_topics))
 
 
 def eta_prior(eta: Concentration, vocabulary_size: int) -> Array:
-    """(V,). Unset, all words share one."""
-    if eta is not None:
-        return jnp.asarray(concentration.expand("eta", eta, vocabulary_size, DEFAULT_ETA))
-    return jnp.full(vocabulary_size, sample("eta", LogNormal(math.log(DEFAULT_ETA))))
+    """(V,). Unset, all words learn one."""
+    if eta is None:
+        return jnp.full(vocabulary_size, learned("eta"))
+    return jnp.asarray(concentration.expand("eta", eta, vocabulary_size))
 
 
 def check_settings(model: Any) -> None:
@@ -42,22 +54,16 @@ def check_settings(model: Any) -> None:
     getattr(model, "inputs", None)  # each checks its own settings as it is made
 
 
-def fixed_priors(model: Any, num_topics: int, vocabulary_size: int) -> dict[str, np.ndarray]:
-    """The priors that the user of a built-in model has set."""
-    return {
-        name: concentration.expand(name, getattr(model, name), size, 1)
-        for name, size in (("alpha", num_topics), ("eta", vocabulary_size))
-        if _is_built_in(model) and getattr(model, name, None) is not None
-    }
+class holding_priors(Messenger):
+    """The model with a constant in place of each learned prior, for when there is no data."""
 
+    def __init__(self, fn: Callable[..., Any], value: float = DEFAULT_PRIOR) -> None:
+        self.value = value
+        super().__init__(fn)
 
-def with_priors_fixed(model: Any, value: float) -> Any:
-    """A built-in model with this value for the priors that its user left unset."""
-    if not _is_built_in(model):
-        return model
-    unset = [name for name in ("alpha", "eta") if getattr(model, name, 0) is None]
-    return dataclasses.replace(model, **dict.fromkeys(unset, value))
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] == "sample" and msg["infer"].get("learned"):
+            msg["value"], msg["stop"] = jnp.full(msg["fn"].shape(), self.value), True
 
-
-def _is_built_in(model: Any) -> bool:
-    return type(model).__module__.startswith(__package__)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__dict__.get("fn"), name)  # such as its `inputs` and `guide`

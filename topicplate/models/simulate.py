@@ -12,12 +12,11 @@ from topicplate.corpus.columns import find_column
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import Tokens
 from topicplate.errors import InputError, require_integer, require_memory, require_seed
-from topicplate.models.concentration import DEFAULT_ALPHA
 from topicplate.models.contract import require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.columns import Response
 from topicplate.models.inputs.encoding import blank_corpus
-from topicplate.models.priors import with_priors_fixed
+from topicplate.models.priors import holding_priors
 from topicplate.models.responses import response_columns, unobserve
 
 
@@ -55,7 +54,7 @@ def simulate(
     lengths = _checked_lengths(document_length, num_documents)
     blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
     doc = np.repeat(np.arange(num_documents), lengths)
-    data, model = Data.of_tokens(blank, model, doc, None), with_priors_fixed(model, DEFAULT_ALPHA)
+    data, model = Data.of_tokens(blank, model, doc, None), holding_priors(model)
     responses = response_columns(model, data)
 
     @jax.jit

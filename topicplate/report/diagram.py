@@ -14,11 +14,12 @@ from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 
 from topicplate.errors import require_choice
 from topicplate.files import PathLike, atomic_write
-from topicplate.inference.method import Model
 from topicplate.models import contract
-from topicplate.models.aspect import AspectModel, TupleData
+from topicplate.models.aspect import TupleData
+from topicplate.models.contract import Model
 from topicplate.models.data import Data
 from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
+from topicplate.models.priors import holding_priors
 
 GREEK = {"alpha", "beta", "eta", "gamma", "mu", "phi", "pi", "psi", "rho", "sigma", "tau", "theta"}
 SPACING, RADIUS, MARGIN = 1.6, 0.36, 0.24
@@ -131,9 +132,9 @@ def render(
     size = vocabulary_size or vocabulary_for(model, 7)
     blank = blank_corpus(model, len(pd.DataFrame(metadata)) or 5, size, metadata)
     data: Any = Data.of_tokens(blank, model, *np.zeros((2, 11), np.int32))
-    if isinstance(model, AspectModel):
+    if getattr(model, "takes_tuples", False):
         data = TupleData((2, 2, 2), np.zeros((1, 3), np.int32), np.ones(1))
-    sites = contract.checked_sites(model, data)
+    sites = contract.checked_sites(holding_priors(model), data)
     edges = {
         (parent, name)
         for name, site in sites.items()

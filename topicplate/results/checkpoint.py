@@ -2,36 +2,33 @@
 
 import hashlib
 import os
-import re
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
 import pandas as pd
 
-from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError, require_room, warn
 from topicplate.files import PathLike
-from topicplate.inference.devices import Devices
-from topicplate.inference.job import Job, Journal
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.job import Job, Journal
+from topicplate.inference.structure.record import Structure
 from topicplate.models import contract
-from topicplate.models.data import Data
 from topicplate.results import storage
 from topicplate.results.rescue import spare_places
-from topicplate.results.settings import Settings
+from topicplate.results.settings import is_data
 
 LENGTHS = ("num_samples", "max_iter", "tol")  # the settings that may change, to extend a run
+LAYOUT = 2  # raise it with any change to what a state holds
 INTERVAL = 60.0  # seconds between two saves
 PATIENCE = 10  # or this many times what the last one took, if that is more
 
@@ -44,7 +41,7 @@ class SavedRun:
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a fit. Its `checkpoint` holds what was done."""
+    """Ctrl-C or SIGTERM stopped a fit. Its `checkpoint` holds what was done."""
 
     def __init__(self, checkpoint: Path) -> None:
         super().__init__(f"stopped; run it again with the checkpoint {checkpoint} to go on")
@@ -66,7 +63,14 @@ class Checkpoint(Journal):
         if self.path:
             self._resume()
 
-    def begin(self) -> Any:
+    @staticmethod
+    def can_hold(method: Any) -> bool:
+        is_in_memory = isinstance(getattr(method, "keep_draws", False), bool)
+        return is_in_memory and all(is_data(getattr(method, f.name)) for f in fields(method))
+
+    def begin(self, size: float) -> Any:
+        if self.path and not self.serial:  # the last save stays until the next is whole
+            require_room("the checkpoint", self.path, size, size)
         saved = self.saved.pop(0) if self.saved else None
         self.snapshots.append(lambda: saved)
         self.has_advanced = False
@@ -85,11 +89,6 @@ class Checkpoint(Journal):
     def end(self) -> None:
         if self.path and self.has_advanced:  # now, before the method sums up
             self.save()
-
-    def require_room(self, size: float) -> None:
-        """The last save stays until the next is whole. A resumed run is never turned away."""
-        if self.path and not self.serial:
-            require_room("the checkpoint", self.path, size, size)
 
     def save(self) -> bool:
         """Return whether every process saved. If not, the last good checkpoint stands."""
@@ -126,7 +125,7 @@ class Checkpoint(Journal):
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Put Ctrl-C off until the current step is done. A second one is not put off."""
+        """Put Ctrl-C or SIGTERM off until the current step is done. A second is not put off."""
 
         def on_interrupt(*_: Any) -> None:
             if self.is_stopping or not self.snapshots:
@@ -134,15 +133,18 @@ class Checkpoint(Journal):
             self.is_stopping = True
             print("\nstopping after this step; Ctrl-C again loses the work", file=sys.stderr)
 
-        is_ours = threading.current_thread() is threading.main_thread()
-        if not is_ours or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
-        signal.signal(signal.SIGINT, on_interrupt)
+        usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+        is_main = threading.current_thread() is threading.main_thread()
+        taken = [
+            number for number in usual if is_main and signal.getsignal(number) == usual[number]
+        ]
+        for number in taken:  # a handler that the program has set stays
+            signal.signal(number, on_interrupt)
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            for number in taken:
+                signal.signal(number, usual[number])  # type: ignore[arg-type]
 
     def _files(self) -> list[Path]:
         """Processes cannot replace their files at one instant, so each writes two in turn."""
@@ -186,11 +188,12 @@ class Checkpoint(Journal):
         return run
 
 
-def identity_of(model: Any, corpus: Any, method: Any, job: Job) -> dict[str, Any]:
+def identity_of(structure: Structure, corpus: Any, method: Any, job: Job) -> dict[str, Any]:
     """Everything that a run's result depends on, but for how long it goes on."""
-    settings = Settings.of(method)
-    fixed = {name: value for name, value in settings.arguments.items() if name not in LENGTHS}
-    described = Settings.of(model) if Settings.of(model).is_complete else _traced(model, corpus)
+    fixed = {f.name: getattr(method, f.name) for f in fields(method) if f.name not in LENGTHS}
+    steps = [getattr(type(method), name).__code__ for name in ("init", "step", "read")]
+    code = [(step.co_code, [c for c in step.co_consts if is_data(c)]) for step in steps]
+    priors = [structure.priors[name].tobytes() for name in sorted(structure.priors)]
     if isinstance(corpus, Tuples):
         data: list[Any] = [corpus.entities.tobytes(), corpus.weight.tobytes()]
     else:
@@ -200,24 +203,13 @@ def identity_of(model: Any, corpus: Any, method: Any, job: Job) -> dict[str, Any
             getattr(corpus, "metadata", pd.DataFrame()).to_csv(),
         ]
     return {
-        "model": _digest(described),
-        "method": _digest((settings.name, fixed)),
+        "version of topicplate": [version("topicplate"), LAYOUT],
         "corpus": _digest(data),
+        "model": _digest((contract.fingerprint(structure.model, structure.sample), priors)),
+        "method": _digest((type(method).__name__, fixed, code)),
         "seed": job.seed,
         "number of devices": [job.devices.count, job.devices.num_processes],
-        "version of topicplate": version("topicplate"),
     }
-
-
-def _traced(model: Any, corpus: Corpus) -> tuple[str, list[bytes]]:
-    """What a user's program computes. Its source would miss the values that it closes over."""
-
-    def densities(data: Data) -> list[Any]:
-        trace = contract.run(model, data, {}, jax.random.key(0)).values()
-        return [contract.log_prob(s) if s["type"] == "sample" else s["value"] for s in trace]
-
-    traced = jax.make_jaxpr(densities)(Data.from_cells(corpus, model).with_tokens(np.zeros(2, int)))
-    return re.sub("0x[0-9a-f]+", "", str(traced)), [np.asarray(a).tobytes() for a in traced.consts]
 
 
 def _digest(value: Any) -> str:

@@ -7,8 +7,7 @@ lazy import xarray as xr
 lazy from xarray import DataTree
 
 from topicplate.errors import InputError
-from topicplate.inference.programs.names import unused
-lazy from topicplate.results.fit import Fit
+from topicplate.inference.structure.names import unused
 
 TOPIC_DIMS = ("topic", "other_topic")
 DIMS = ("chain", "draw", "document", "word", "rank", *TOPIC_DIMS)  # no variable may share a name
@@ -23,7 +22,7 @@ USUAL_DIMS = {
 SCALARS = ("log_joint", "log_density")  # the traces that do not depend on labels
 
 
-def to_arviz(fit: Fit) -> DataTree:
+def to_arviz(fit: Any) -> DataTree:
     if not fit.has_chains:
         raise InputError(
             f"{fit.method_settings.name} runs no Markov chains, so ArviZ has nothing to judge; "
@@ -59,7 +58,7 @@ def to_arviz(fit: Fit) -> DataTree:
     return xr.DataTree.from_dict(groups)
 
 
-def _dims(fit: Fit, name: str, shape: tuple[int, ...]) -> list[str]:
+def _dims(fit: Any, name: str, shape: tuple[int, ...]) -> list[str]:
     """A name has its usual axes only at their sizes, since a program may use it for anything."""
     dims = [f"{name}_dim_{axis}" for axis in range(len(shape))]
     sizes = {"document": len(fit.ids), "topic": fit.num_topics, "word": len(fit.vocabulary)}
@@ -72,7 +71,7 @@ def _dims(fit: Fit, name: str, shape: tuple[int, ...]) -> list[str]:
     return dims
 
 
-def to_pyldavis(fit: Fit) -> dict[str, Any]:
+def to_pyldavis(fit: Any) -> dict[str, Any]:
     return {
         "topic_term_dists": fit.topic_word,
         "doc_topic_dists": fit.doc_topic,

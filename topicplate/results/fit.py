@@ -10,14 +10,14 @@ lazy from scipy.special import betaincinv
 lazy from xarray import DataTree
 
 from topicplate.errors import InputError, require_choice, require_number
-from topicplate.inference.method import Estimate
+from topicplate.inference.estimate import Estimate
 from topicplate.results import export
 from topicplate.results.aspects import Aspects
 from topicplate.results.base import CorpusResult, top_names, warn_of_empty_documents
 from topicplate.results.settings import Configured
 lazy from topicplate.corpus.corpus import Corpus
-lazy from topicplate.inference.fold_in import FoldIn
-lazy from topicplate.inference.programs.locals import LocalFit
+lazy from topicplate.inference.fold_in import FoldIn, Memberships
+lazy from topicplate.inference.locals import LocalFit
 lazy from topicplate.models.inputs.cells import year_of
 
 
@@ -59,6 +59,11 @@ class Fit(Estimate, Configured, CorpusResult):
     def word_shares(self) -> np.ndarray:
         """Each word's share of the corpus, under the fit."""
         return self.topic_shares @ self.topic_word
+
+    @property
+    def is_lda(self) -> bool:
+        """Whether a new document is drawn as LDA draws it, from `alpha` and `topic_word` alone."""
+        return self.summary in ("mean", "mode") and not self.draws_documents
 
     @property
     def has_chains(self) -> bool:
@@ -150,10 +155,14 @@ class Fit(Estimate, Configured, CorpusResult):
         return corpus
 
     @cached_property
-    def fold_in(self) -> FoldIn | LocalFit:
-        if self.summary != "program":
-            return FoldIn(self)
-        return LocalFit(self.model, self)
+    def fold_in(self) -> FoldIn | Memberships | LocalFit:
+        is_mode = self.method_settings.name == "EM" and "temperature" in self.parameters
+        temperature = float(self.parameters["temperature"]) if is_mode else None
+        if self.summary == "program":
+            return LocalFit(self.model, self, temperature)
+        if self.summary == "membership":
+            return Memberships(self.topic_word, self.parameters["pi"])
+        return FoldIn(self.topic_word, self.parameters["alpha"], temperature)
 
     def describe(self) -> str:
         return f"{self.describe_run(self.converged)}\n{super().describe()}"

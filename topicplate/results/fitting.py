@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,19 +16,20 @@ from topicplate.corpus.store import Store
 from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError, explaining_memory, require_seed
 from topicplate.files import PathLike
-from topicplate.inference.devices import Devices
-from topicplate.inference.em.method import EM
-from topicplate.inference.job import Job
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.job import Job, Report
+from topicplate.inference.drivers.optimise import climb, optimise
+from topicplate.inference.drivers.protocol import Method, Optimiser, Sampler
+from topicplate.inference.drivers.sample import sample
 from topicplate.inference.kernels import native
-from topicplate.inference.method import Method, Model, Report, best_method, refuse
-from topicplate.inference.programs.program import Program
-from topicplate.inference.programs.svi import SVI
-from topicplate.inference.sampling import Sampler
-from topicplate.inference.variational import VariationalBayes
-from topicplate.models.aspect import AspectModel, TupleData
-from topicplate.models.contract import require_model
+from topicplate.inference.methods.choice import default_method, require_suited
+from topicplate.inference.methods.variational import VariationalBayes
+from topicplate.inference.structure.reading import read_structure, spaced
+from topicplate.inference.structure.record import Structure
+from topicplate.models.aspect import TupleData
+from topicplate.models.concentration import unit_of
+from topicplate.models.contract import Model, require_model
 from topicplate.models.data import Data
-from topicplate.models.inputs.encoding import Encoding
 from topicplate.models.inputs.groups import groupings
 from topicplate.models.lda import LDA
 from topicplate.results.aspects import AspectFit
@@ -37,9 +38,9 @@ from topicplate.results.checkpoint import Checkpoint, identity_of
 from topicplate.results.fit import Fit
 from topicplate.results.progress import progress_bar
 from topicplate.results.settings import Settings
-from topicplate.results.sizes import checkpoint_size
 
 UPDATE_WARMUP = 30
+STORE_SAMPLE = 100  # documents, on which the program of a store is read
 
 _explaining_memory = partial(explaining_memory, "the fit", "use fewer topics, chains or words")
 
@@ -64,27 +65,57 @@ def fit(
     done and, if known, the steps in all.
     """
     require_seed(seed)
-    require_model(model)
-    if isinstance(method, type) or not (method is None or hasattr(method, "run")):
-        raise InputError(f"method must be one such as CollapsedGibbs(); not {method!r}")
     job = Job(int(seed), devices=Devices(devices))
-    corpus = _documents(model, corpus, method, job.devices)
-    method = _default_method(model, corpus, job.devices) if method is None else method
+    structure, corpus, method = plan(model, corpus, method, job.devices)
     origin: dict[str, Any] = {
         "model_settings": Settings.of(model),
         "method_settings": Settings.of(method),
         "seed": job.seed,
     }
-    with _supervised(job, model, corpus, method, checkpoint, progress):
-        if isinstance(model, AspectModel):
-            return AspectFit(**_fit_tuples(model, corpus, method, job), **origin)
-        estimate = method.run(model, corpus, job)
+    require_suited(method, structure, job.devices, origin["model_settings"].name)
+    if method.needs_whole_counts:
+        corpus.require_whole_counts(type(method).__name__)
+    method.require_capacity(structure, corpus)
+    with _supervised(job, structure, corpus, method, checkpoint, progress):
+        if isinstance(corpus, Tuples):
+            return AspectFit(**_fit_tuples(method, structure, corpus, job), **origin)
+        estimate = (sample if isinstance(method, Sampler) else optimise)(
+            method, structure, corpus, job
+        )
     if isinstance(corpus, Corpus):
-        origin["metadata"] = Encoding.from_saved(estimate.encoding).columns(corpus.metadata)
+        origin["metadata"] = structure.sample.encoding.columns(corpus.metadata)
         origin["groups"] = groupings(corpus.metadata, origin["metadata"])
     warn_of_empty_documents(corpus, "get the prior mean")
     result = Fit(**vars(estimate), **origin, **Fit.remember(corpus))
     return result.attach(model=model, method=method)
+
+
+def plan(model: Model, given: Any, method: Any, devices: Devices) -> tuple[Structure, Any, Any]:
+    """Read the program and the documents, and choose the method if none is given.
+
+    A store stays on disk for a method that can leave it there. Else this process's part is loaded.
+    """
+    require_model(model)
+    if not (method is None or isinstance(method, Sampler | Optimiser)):
+        raise InputError(f"method must be one such as CollapsedGibbs(); not {method!r}")
+    if getattr(model, "takes_tuples", False) or isinstance(given, Tuples):
+        tuples = given if isinstance(given, Tuples) else Tuples.from_table(given)
+        structure = read_structure(model, TupleData.from_tuples(tuples))
+        return structure, tuples, method or default_method(structure, tuples, devices)
+    if isinstance(given, Store):
+        structure = _structure_of(model, given[:STORE_SAMPLE], Devices(alone=True))
+        chosen = method or default_method(structure, given, devices)
+        is_alone = devices.mesh.size == 1 and not structure.sample.encoding.inputs
+        if is_alone and getattr(chosen, "takes_stores", False):
+            return structure, given, chosen
+        given = given.shard(devices.process, devices.num_processes)
+    corpus = as_corpus(given)
+    corpus.require_words()
+    if devices.num_processes > 1:
+        words = zlib.crc32(ascii(corpus.vocabulary).encode())
+        devices.require_same("vocabulary", words, "; fit a Store, or use with_vocabulary")
+    structure = _structure_of(model, corpus, devices)
+    return structure, corpus, method or default_method(structure, corpus, devices)
 
 
 @_explaining_memory()
@@ -94,7 +125,7 @@ def update(previous: Fit, documents: Any, *, progress: bool | Report | None = No
     The earlier topics are the prior for variational Bayes on the new documents (Broderick et al.
     2013), which is approximate. The vocabulary stays, and `doc_topic` is of the new documents.
     """
-    if not isinstance(previous, Fit) or previous.model_settings.name != "LDA":
+    if not isinstance(previous, Fit) or not previous.is_lda or previous.encoding:
         raise InputError("update needs a fit of LDA")
     corpus, given = previous.known_words(documents), previous.parameters
     corpus.require_words()
@@ -102,78 +133,52 @@ def update(previous: Fit, documents: Any, *, progress: bool | Report | None = No
     if masses is None:
         priors = np.broadcast_to(given.get("eta", 0), len(previous.vocabulary)).sum()
         masses = previous.topic_shares * previous.document_lengths.sum() + priors
+    lambda_, job = np.maximum(previous.topic_word * masses[:, None], 1e-8), Job()
+    structure = _structure_of(LDA(previous.num_topics, 1, 1), corpus, job.devices)
+    structure = replace(structure, priors={"theta": given["alpha"][None], "phi": lambda_})
     method = VariationalBayes(num_warmup=UPDATE_WARMUP)
-    with progress_bar("update", progress) as report:
-        lambda_ = np.maximum(previous.topic_word.T * masses, 1e-8)
-        estimate = method.update(given["alpha"], lambda_, corpus, Job(report=report))
+    method.require_capacity(structure, corpus)
+    with progress_bar("update", progress) as job.report:
+        start = np.ones((len(corpus), previous.num_topics)), lambda_.T
+        estimate = optimise(method, structure, corpus, job, start)
+    estimate.parameters.pop("eta", None)  # the earlier topics took its place
     warn_of_empty_documents(corpus, "get the prior mean")
     remembered: dict[str, Any] = Fit.remember(corpus) | {"preprocessing": previous.preprocessing}
     return replace(previous, **vars(estimate), **remembered, method_settings=Settings.of(method))
 
 
-def _documents(model: Model, given: Any, method: Any, devices: Devices) -> Any:
-    """A store stays on disk for variational Bayes on one device. Else its part is loaded."""
-    if isinstance(model, AspectModel):
-        return given if isinstance(given, Tuples) else Tuples.from_table(given)
-    if isinstance(given, Store):
-        is_variational = isinstance(method, VariationalBayes) or (
-            method is None and type(model) is LDA
-        )
-        if is_variational and devices.mesh.size == 1:
-            return given
-        given = given.shard(devices.process, devices.num_processes)
-    corpus = as_corpus(given)
-    corpus.require_words()
-    if devices.num_processes > 1:
-        words = zlib.crc32(ascii(corpus.vocabulary).encode())
-        devices.require_same("vocabulary", words, "; fit a Store, or use with_vocabulary")
-    return corpus
-
-
-def default_method_name(model: Model, is_stored: bool, is_shared: bool) -> str:
-    """For documents that are on disk or not, and shared among devices or not."""
-    if type(model) is LDA and is_stored:
-        return "VariationalBayes"
-    if type(model) is LDA and (is_shared or not native.on_cpu()):
-        return "PartiallyCollapsedGibbs"
-    name = best_method(model)
-    return "SVI" if is_shared and name == "CollapsedGibbs" else name
-
-
-def _default_method(model: Model, corpus: Any, devices: Devices) -> Any:
-    if not Settings.of(model).is_complete and not hasattr(model, "guide"):
-        # Gibbs would leave a phi that it cannot collapse to NUTS, in K x V dimensions.
-        program = Program(model, Data.from_cells(corpus, model))
-        has_params = any(site.kind == "param" for site in program.sites.values())
-        if "phi" not in program.collapsible or has_params or corpus.counts.dtype.kind == "f":
-            return SVI()
-    name = default_method_name(model, isinstance(corpus, Store), devices.mesh.size > 1)
-    return Settings(name, {}).build()
+def _structure_of(model: Model, corpus: Corpus, devices: Devices) -> Structure:
+    counts = corpus.counts
+    cells = spaced(counts.nnz) if counts.nnz else np.zeros(0, int)
+    doc = (np.searchsorted(counts.indptr, cells, "right") - 1).astype(np.int32)
+    unit = unit_of(np.array([devices.sum(counts.sum()) / max(devices.sum(counts.nnz), 1)]))
+    tokens = Data.of_tokens(corpus, model, doc, counts.indices[cells].astype(np.int32), unit=unit)
+    return read_structure(model, tokens)
 
 
 @contextmanager
 def _supervised(
-    job: Job, model: Model, corpus: Any, method: Any, path: PathLike | None, progress: Any
+    job: Job, structure: Structure, corpus: Any, method: Any, path: PathLike | None, progress: Any
 ) -> Iterator[None]:
-    """Give the job its progress bar and its checkpoint, and watch for Ctrl-C and lost processes."""
-    journal = Checkpoint(path, partial(identity_of, model, corpus, method, job), job.devices)
-    if Settings.of(method).is_complete and not (isinstance(method, Sampler) and method.keep_draws):
-        if path is not None:
-            journal.require_room(checkpoint_size(model, corpus, method))
+    """Give the job a progress bar and a checkpoint, and watch for signals and lost processes."""
+    journal = Checkpoint(path, partial(identity_of, structure, corpus, method, job), job.devices)
+    if Checkpoint.can_hold(method):
         job.journal = journal
     elif path is not None:
         raise InputError(
-            "a checkpoint cannot hold whole draws, or recognise a guide, optimizer or method of "
-            "your own"
+            "a checkpoint cannot hold draws that go to a folder, or recognise a setting that is "
+            "code, such as a guide or an optimizer"
         )
     if job.devices.num_processes > 1:
-        settings = ascii((Settings.of(model), Settings.of(method), job.seed, path is None))
+        settings = ascii(
+            (Settings.of(structure.model), Settings.of(method), job.seed, path is None)
+        )
         job.devices.require_same(
             "model, method, seed and checkpoint", zlib.crc32(settings.encode())
         )
     with progress_bar(type(method).__name__, progress) as job.report, journal.watching():
         try:
-            with _explaining_memory():
+            with _explaining_memory(), native.on_host() if method.needs_cpu else nullcontext():
                 yield
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             if job.devices.num_processes == 1 or isinstance(error, InputError):
@@ -182,9 +187,10 @@ def _supervised(
             raise ConnectionError(f"lost another process of this fit{resume} ({error})") from None
 
 
-def _fit_tuples(model: AspectModel, tuples: Tuples, method: Method, job: Job) -> dict[str, Any]:
-    if not isinstance(method, EM):
-        refuse(method, model)
-    state, summary = method.run_tuples(model, TupleData.from_tuples(tuples), job)
-    factors = {kind: phi.T for kind, phi in zip(tuples.labels, state.phis, strict=True)}
-    return {"shares": state.pi, "factors": factors, "labels": tuples.labels, **summary}
+def _fit_tuples(method: Any, structure: Structure, tuples: Tuples, job: Job) -> dict[str, Any]:
+    states, best, traces, converged = climb(method, structure, tuples, job)
+    reading = method.read(states[best])
+    tables = {name: reading[structure.reads[name].table] for name in structure.on_tokens}
+    shares, factors = tables.pop("z"), dict(zip(tuples.labels, tables.values(), strict=True))
+    run = {"best_chain": best, "traces": traces, "converged": converged}
+    return {"shares": shares, "factors": factors, "labels": tuples.labels, **run}

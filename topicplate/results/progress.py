@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from topicplate.inference.method import Report
+from topicplate.inference.drivers.job import Report
 
 
 @contextmanager

@@ -24,13 +24,13 @@ BUILT_IN = {
     "ProdLDA": "topicplate.models.prodlda",
     "SeededLDA": "topicplate.models.seeded",
     "SupervisedLDA": "topicplate.models.supervised",
-    "CollapsedGibbs": "topicplate.inference.gibbs",
-    "PartiallyCollapsedGibbs": "topicplate.inference.partial_gibbs",
-    "EM": "topicplate.inference.em.method",
-    "VariationalBayes": "topicplate.inference.variational",
-    "SVI": "topicplate.inference.programs.svi",
-    "NUTS": "topicplate.inference.programs.nuts",
-    "CVB0": "topicplate.inference.cvb0",
+    "CollapsedGibbs": "topicplate.inference.methods.gibbs",
+    "PartiallyCollapsedGibbs": "topicplate.inference.methods.partial_gibbs",
+    "EM": "topicplate.inference.methods.em",
+    "VariationalBayes": "topicplate.inference.methods.variational",
+    "SVI": "topicplate.inference.methods.svi",
+    "NUTS": "topicplate.inference.methods.nuts",
+    "CVB0": "topicplate.inference.methods.cvb0",
 }
 
 
@@ -48,7 +48,8 @@ class Settings:
         if BUILT_IN.get(name) != type(thing).__module__:
             return cls(name, {}, is_complete=False)
         given = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
-        arguments = {key: _plain(value) for key, value in given.items() if _is_data(value)}
+        given = {"init" if key == "start" else key: value for key, value in given.items()}
+        arguments = {key: _plain(value) for key, value in given.items() if is_data(value)}
         return cls(name, arguments, is_complete=len(arguments) == len(given))
 
     def build(self) -> Any:
@@ -70,7 +71,7 @@ class Settings:
         return f"{self.name}({', '.join(shown)})"
 
 
-def _is_data(value: Any) -> bool:
+def is_data(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | tuple | np.generic)
 
 

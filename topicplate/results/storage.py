@@ -14,9 +14,10 @@ import numpy as np
 from topicplate.corpus.text import Preprocessing
 from topicplate.errors import InputError, require_integer
 from topicplate.files import PathLike, atomic_write
+from topicplate.results.format import FIELDS, INPUT_FIELDS, upgraded
+from topicplate.results.format import VERSION as FORMAT_VERSION
 from topicplate.results.settings import Settings
 
-FORMAT_VERSION = 2
 HEADER = "header.json"
 
 
@@ -30,11 +31,12 @@ def write(path: PathLike, result: Any) -> None:
         if isinstance(value, dict):
             return {"dict": {key: encode(item, f"{name}/{key}") for key, item in value.items()}}
         if dataclasses.is_dataclass(value):
-            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
-            encoded = {
-                key: encode(item, f"{name}/{key}".lstrip("/")) for key, item in fields.items()
+            record = next(c.__name__ for c in type(value).__mro__ if c.__name__ in FIELDS)
+            fields = {
+                key: encode(getattr(value, attribute), f"{name}/{key}".lstrip("/"))
+                for key, attribute in FIELDS[record].items()
             }
-            return {"type": type(value).__name__, "fields": encoded}
+            return {"type": record, "fields": fields}
         if isinstance(value, list | tuple):
             items = [
                 v if isinstance(v, str) else encode(v, f"{name}/{i}") for i, v in enumerate(value)
@@ -42,6 +44,8 @@ def write(path: PathLike, result: Any) -> None:
             return {"list" if isinstance(value, list) else "tuple": items}
         return value
 
+    for saved in getattr(result, "encoding", {}).values():
+        assert saved["fields"].keys() <= set(INPUT_FIELDS[saved["kind"]].split()), "see format.py"
     header = {"format": "topicplate", "version": FORMAT_VERSION, "result": encode(result, "")}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
@@ -90,7 +94,8 @@ def _decode(encoded: Any, version: int, archive: zipfile.ZipFile, kinds: Sequenc
             case {"type": name, "fields": fields}:
                 if name not in classes:
                     raise ValueError(f"it names the unknown class {name!r}")
-                return classes[name](**_upgraded(name, decode({"dict": fields}), version))
+                fields = upgraded(name, decode({"dict": fields}), version)
+                return classes[name](**{FIELDS[name][key]: item for key, item in fields.items()})
             case {"tuple": items}:
                 return tuple(v if isinstance(v, str) else decode(v) for v in items)
             case {"list": items}:
@@ -101,11 +106,6 @@ def _decode(encoded: Any, version: int, archive: zipfile.ZipFile, kinds: Sequenc
     if not isinstance(result, tuple(kinds)):
         raise ValueError("it holds no result")
     return result
-
-
-def _upgraded(name: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
-    """Add what an earlier format took for granted."""
-    return fields | {"rules": 1} if (version, name) == (1, "Preprocessing") else fields
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

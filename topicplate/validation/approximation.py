@@ -7,9 +7,9 @@ import numpy as np
 from numpyro.diagnostics import effective_sample_size
 
 from topicplate.corpus.corpus import Corpus
-from topicplate.inference.method import Model
-from topicplate.inference.programs.nuts import NUTS
-from topicplate.inference.programs.svi import SVI
+from topicplate.inference.methods.nuts import NUTS
+from topicplate.inference.methods.svi import SVI
+from topicplate.models.contract import Model
 from topicplate.results.fit import Fit
 from topicplate.results.fitting import fit
 from topicplate.validation.result import Approximation

@@ -12,7 +12,7 @@ from numpyro.infer.util import log_density
 from scipy import stats
 from scipy.special import softmax
 
-from topicplate.inference.programs import views
+from topicplate.inference.structure import views
 from topicplate.validation.result import Check
 from topicplate.validation.world import BATCH, State, World
 
@@ -25,23 +25,23 @@ CHAINS_PER_RANK = 8  # the true value is ranked among one fewer
 
 def enumeration(world: World, run: Run, corpus: State) -> Check:
     """Start chains from the enumerated posterior of z, and test that they stay in it."""
-    program, data = world.program, world.observed(corpus)
-    if set(program.latents) != program.collapsible or len(program.collapsible) < 2:
+    structure, data = world.structure, world.observed(corpus)
+    if set(structure.latents) != structure.collapsible or len(structure.collapsible) < 2:
         return Check("enumeration", None, "only theta and phi can be integrated out exactly")
-    if program.num_topics**data.num_tokens > MOST_STATES:
+    if structure.num_topics**data.num_tokens > MOST_STATES:
         return Check("enumeration", None, f"there are over {MOST_STATES:,} assignments")
-    states = np.array(list(product(range(program.num_topics), repeat=data.num_tokens)), np.int32)
-    view = views.collapsed(program.model, data)
+    states = np.array(list(product(range(structure.num_topics), repeat=data.num_tokens)), np.int32)
+    view = views.collapsed(structure.model, data)
     log_joint = jax.jit(jax.vmap(lambda z: log_density(view, (), {}, {"z": z})[0]))(states)
     posterior = softmax(np.asarray(log_joint, np.float64))
 
     @jax.jit
     @jax.vmap
     def complete(key: jax.Array, z: jax.Array) -> State:
-        trace = program.upstream(data, program.collapsible)
+        trace = structure.upstream(data, structure.collapsible)
         return {
             **corpus,
-            **views.draw_collapsed(program, trace, views.count(program, data, z), key),
+            **views.draw_collapsed(structure, trace, views.count(structure, data, z), key),
             "z": z,
         }
 
@@ -49,9 +49,11 @@ def enumeration(world: World, run: Run, corpus: State) -> Check:
     for _ in range(3):
         starts = complete(world.keys(), states[world.rng.choice(len(states), BATCH, p=posterior)])
         z = run(jax.device_get(starts), INVARIANCE_STEPS, False)["z"]
-        if z.min() < 0 or z.max() >= program.num_topics:
+        if z.min() < 0 or z.max() >= structure.num_topics:
             return Check("enumeration", 0, "z left its range")
-        np.add.at(observed, np.ravel_multi_index(tuple(z.T), (program.num_topics,) * z.shape[1]), 1)
+        np.add.at(
+            observed, np.ravel_multi_index(tuple(z.T), (structure.num_topics,) * z.shape[1]), 1
+        )
     return Check("enumeration", _chi_square(observed, posterior), f"{len(states):,} assignments")
 
 

@@ -1,77 +1,49 @@
-"""Our own samplers as the kernels that `validate` takes."""
+"""A sampler's own `init`, `step` and `read`, as one transition on a dict of latent sites."""
 
+from dataclasses import replace
 from typing import Any
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from topicplate.inference.devices import Devices
-from topicplate.inference.gibbs import CollapsedGibbs
-from topicplate.inference.kernels import native, partial_sweep
-from topicplate.inference.partial_chain import PartialLayout
-from topicplate.inference.programs import start, views
-from topicplate.inference.programs.alternation import Alternation
-from topicplate.inference.programs.hamiltonian import Hamiltonian
-from topicplate.inference.programs.program import Program
+from topicplate.inference.dirichlet import Dirichlets
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.protocol import Sampler
+from topicplate.inference.structure.record import Structure
 from topicplate.models.data import Data
 from topicplate.validation.world import Kernel, State
 
-BLOCK_SIZE = 4  # a corpus this small would get blocks of one, and the correction would go untested
-STEP_SIZE = 0.3  # fixed, since a kernel that adapts is not a Markov chain
+# For settings left unset. A corpus this small would get blocks of one, and the correction would go
+# untested; and among thousands of chains, all would wait for the deepest tree.
+FOR_TINY_CORPORA: dict[str, Any] = {"block_size": 4, "sweeps_per_move": 2, "max_tree_depth": 3}
+STEPS_AT_ONCE = 2  # so that what one step leaves in the state for the next is tested too
 
 
-def gibbs_kernel(program: Program, method: CollapsedGibbs) -> Kernel:
-    steps = Alternation(program, 0, step_size=STEP_SIZE, max_tree_depth=3)
+def kernel_of(method: Sampler, structure: Structure, devices: Devices) -> Kernel:
+    unset = {n: value for n, value in FOR_TINY_CORPORA.items() if getattr(method, n, 0) is None}
+    method = replace(method, num_warmup=0, **unset)  # a kernel that adapts is not a Markov chain
 
-    def kernel(key: Array, state: State, data: Data) -> State:
-        keys = jax.random.split(key)
-        nuts = steps.init(keys[0], data, state, views.count(program, data, state["z"]))
-        nuts, z = steps.transition(keys[1], nuts, data, state["z"], method.block_size or BLOCK_SIZE)
-        trace = steps.trace(nuts, data)
-        return {"z": z, **{name: trace[name]["value"] for name in steps.moving}}
-
-    return kernel
-
-
-def partial_kernel(model: Any, data: Data, devices: Devices) -> Kernel:
-    doc, (alpha, eta) = data.doc, model.priors(data.vocabulary_size)
-    layout = PartialLayout(data, model.num_topics, devices)
-    mesh, priors = layout.mesh, (native.pad_topics(alpha[None]), layout.eta(eta))
-    places = np.argsort(layout.index.ravel())[-len(doc) :]
-
-    def kernel(key: Array, state: State, data: Data) -> State:
-        parts = state["z"][layout.index].astype(jnp.int32), layout.tokens(doc, data.word)
-        z, tokens = jax.tree.map(jnp.concatenate, parts)
-        zeros = jnp.zeros(mesh.size * layout.rows * layout.columns, layout.dtype)
-        first = partial_sweep.init(z, tokens, zeros, mesh, layout.padded_words, layout.columns)
-        return {
-            "z": partial_sweep.sweeps(first, tokens, *priors, key, 0, 1, mesh).z.ravel()[places]
+    def kernel(key: Array, start: State, data: Data) -> State:
+        keys, data = jax.random.split(key, 3), method.prepare(structure, data, devices)
+        state = method.init(keys[0], structure, data, start)
+        reading = method.read(
+            method.advance(keys[1], state, data, min(STEPS_AT_ONCE, method.most_steps))[0]
+        )
+        moved = {}
+        for name, own in zip(start, jax.random.split(keys[2], len(start)), strict=True):
+            if isinstance(value := reading.get(name), Dirichlets):
+                moved[name] = jax.random.dirichlet(own, value.prior + value.counts).clip(1e-30)
+            elif value is not None:
+                moved[name] = value() if callable(value) else value
+        if "z" in moved:
+            return moved
+        return moved | {
+            "z": draw_topics(jax.random.fold_in(key, 3), structure, data, start | moved)
         }
 
     return kernel
 
 
-def nuts_kernel(program: Program) -> Kernel:
-    nuts = Hamiltonian(
-        lambda data: views.sum_over_z(program, data),
-        program.names,
-        0,
-        step_size=STEP_SIZE,
-        max_tree_depth=3,
-    )
-
-    def kernel(key: Array, state: State, data: Data) -> State:
-        keys = jax.random.split(key, 3)
-        coordinates = start.unconstrain(program, data, state, program.latents, key=keys[0])
-        values = nuts.values(nuts.step(nuts.init(keys[1], coordinates, data), data).z, data)
-        values = {name: values[name] for name in program.latents}
-        return {**values, "z": draw_topics(keys[2], program, data, values)}
-
-    return kernel
-
-
-def draw_topics(key: Array, program: Program, data: Data, values: State) -> Array:
+def draw_topics(key: Array, structure: Structure, data: Data, values: State) -> Array:
     """z given all the other sites."""
-    return jax.random.categorical(key, program.log_probs_by_topic(data, values), axis=0)
+    return jax.random.categorical(key, structure.log_probs_by_topic(data, values), axis=0)

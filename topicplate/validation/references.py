@@ -9,8 +9,8 @@ from numpyro.diagnostics import split_gelman_rubin
 from numpyro.infer import MCMC, NUTS, DiscreteHMCGibbs
 from scipy import stats
 
-from topicplate.inference.programs import views
-from topicplate.inference.programs.log_space import in_log_space
+from topicplate.inference.structure import views
+from topicplate.inference.structure.log_space import in_log_space
 from topicplate.validation.kernels import draw_topics
 from topicplate.validation.result import Check
 from topicplate.validation.world import BATCH, State, World
@@ -23,10 +23,12 @@ class Reference:
     """The mean of each statistic in each of a reference sampler's independent chains."""
 
     def __init__(self, name: str, world: World, corpus: State) -> None:
-        self.name, program, data = name, world.program, world.observed(corpus)
+        self.name, structure, data = name, world.structure, world.observed(corpus)
         summed = name == "NUTS"
-        view = partial(views.sum_over_z, program, data) if summed else partial(program.model, data)
-        nuts = NUTS(in_log_space(view, program.names), target_accept_prob=0.9, max_tree_depth=5)
+        view = (
+            partial(views.sum_over_z, structure, data) if summed else partial(structure.model, data)
+        )
+        nuts = NUTS(in_log_space(view, structure.names), target_accept_prob=0.9, max_tree_depth=5)
         mcmc = MCMC(
             nuts if summed else DiscreteHMCGibbs(nuts),
             num_warmup=200,
@@ -44,7 +46,7 @@ class Reference:
         }
         if summed:
             draws["z"] = jax.jit(
-                jax.vmap(lambda key, values: draw_topics(key, program, data, values))
+                jax.vmap(lambda key, values: draw_topics(key, structure, data, values))
             )(world.keys(), draws)
         found = world.statistics(world.with_data_of(draws, repeated(corpus)))
         self.chains = {

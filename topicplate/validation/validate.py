@@ -7,25 +7,22 @@ import numpy as np
 
 from topicplate.corpus.counting import checked_table
 from topicplate.errors import InputError, require_integer, require_seed
-from topicplate.inference.devices import Devices
-from topicplate.inference.em.method import EM, MAP_ALPHA
-from topicplate.inference.gibbs import CollapsedGibbs
-from topicplate.inference.job import Job
-from topicplate.inference.method import Model, refuse
-from topicplate.inference.partial_gibbs import PartiallyCollapsedGibbs
-from topicplate.inference.programs.nuts import NUTS
-from topicplate.inference.sampling import Sampler
-from topicplate.models.contract import require_model
+from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.protocol import Optimiser, Sampler
+from topicplate.inference.methods.choice import require_suited
+from topicplate.inference.methods.em import MAP_ALPHA
+from topicplate.inference.methods.gibbs import CollapsedGibbs
+from topicplate.models.contract import Model, require_model
 from topicplate.models.data import Data
 from topicplate.models.inputs.encoding import blank_corpus, vocabulary_for
-from topicplate.models.lda import LDA
-from topicplate.models.priors import with_priors_fixed
+from topicplate.models.priors import holding_priors
 from topicplate.models.simulate import simulate
+from topicplate.results.settings import Settings
 from topicplate.validation import approximation, checks
-from topicplate.validation.kernels import gibbs_kernel, nuts_kernel, partial_kernel
+from topicplate.validation.kernels import kernel_of
 from topicplate.validation.references import Reference, repeated
 from topicplate.validation.result import Approximation, Check, Validation
-from topicplate.validation.world import World
+from topicplate.validation.world import Kernel, World
 
 PRIOR = 0.5  # for unset priors: at sparser ones, NumPyro's samplers are no reference
 MOST_TOKENS = 8
@@ -45,8 +42,9 @@ def validate(
 ) -> Validation | Approximation:
     """Test a sampler on tiny simulated corpora, or measure an approximate method's error.
 
-    `method` is one of ours, by default CollapsedGibbs, or your own `kernel(key, state, data)`: a
-    pure JAX function that takes a dict of the latent sites and returns those that it has moved.
+    `method` is one of ours, by default CollapsedGibbs, or your own: its `init`, `step` and `read`
+    are run as `fit` runs them. It may also be a bare `kernel(key, state, data)`, a pure JAX
+    function that takes a dict of the latent sites and returns those that it has moved.
     A collapsible theta or phi that it leaves out is redrawn given z. `metadata` holds the
     model's covariates. `references=False` skips NumPyro's samplers, which take most of the time.
     `devices` shares each corpus among that many, for PartiallyCollapsedGibbs.
@@ -54,16 +52,19 @@ def validate(
     require_model(model)
     require_seed(seed)
     method = CollapsedGibbs() if method is None else method
-    is_sampler = isinstance(method, Sampler | NUTS) or not hasattr(method, "run")
-    if isinstance(method, type) or not (callable(method) or hasattr(method, "run")):
+    is_sampler, name, shared = (
+        not isinstance(method, Optimiser),
+        Settings.of(model).name,
+        Devices(devices, alone=True),
+    )
+    if isinstance(method, type) or not (
+        callable(method) or isinstance(method, Sampler | Optimiser)
+    ):
         raise InputError(f"expected a method such as CollapsedGibbs(), or a kernel; not {method!r}")
-    job = Job(devices=Devices(devices, alone=True))
-    if not isinstance(method, PartiallyCollapsedGibbs):
-        job.require_one_device("validating this method")
-    elif type(model) is not LDA:
-        refuse(method, model)
+    if devices > 1 and not isinstance(method, Sampler):
+        raise InputError("only a sampler can be validated on several devices")
     # Under 1, a prior has no mode for EM to find.
-    model = with_priors_fixed(model, MAP_ALPHA if isinstance(method, EM) else PRIOR)
+    model = holding_priors(model, MAP_ALPHA if getattr(method, "finds_mode", False) else PRIOR)
     if num_documents is None:
         num_documents = len(checked_table(metadata)) or (3 if is_sampler else 12)
     if vocabulary_size is None:
@@ -77,9 +78,10 @@ def validate(
 
     doc = _few_tokens(num_documents, example.doc_topic.shape[1])
     blank = blank_corpus(model, num_documents, vocabulary_size, metadata)
-    world = World(model, data := Data.of_tokens(blank, model, doc, None), seed)
-    if isinstance(method, PartiallyCollapsedGibbs):
-        method = partial_kernel(model, data, job.devices)
+    world = World(model, Data.of_tokens(blank, model, doc, None), seed)
+    if isinstance(method, Sampler):
+        require_suited(method, world.structure, shared, name)
+        method = kernel_of(method, world.structure, shared)
     return _test(world, method, references)
 
 
@@ -90,10 +92,8 @@ def _few_tokens(num_documents: int, num_topics: int) -> np.ndarray:
     return np.arange(num_tokens) * num_documents // num_tokens
 
 
-def _test(world: World, method: Any, use_references: bool) -> Validation:
-    if isinstance(method, CollapsedGibbs):
-        method = gibbs_kernel(world.program, method)
-    run = world.runner(nuts_kernel(world.program) if isinstance(method, NUTS) else method)
+def _test(world: World, kernel: Kernel, use_references: bool) -> Validation:
+    run = world.runner(kernel)
     # Of the simulated corpora, take one with many different words, whose posterior has structure.
     draws = world.draw()
     chosen = np.argmax([len(set(words)) for words in draws["w"][:50]])

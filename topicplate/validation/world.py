@@ -10,10 +10,10 @@ import numpy as np
 from jax import Array, lax
 
 from topicplate.errors import InputError
-from topicplate.inference.method import Model
-from topicplate.inference.programs import views
-from topicplate.inference.programs.program import Program
+from topicplate.inference.structure import views
+from topicplate.inference.structure.reading import read_structure
 from topicplate.models import contract
+from topicplate.models.contract import Model
 from topicplate.models.data import Data
 from topicplate.models.responses import response_columns, unobserve
 
@@ -27,11 +27,17 @@ class World:
     """A draw holds the latent sites and the observed ones, each with a leading axis of chains."""
 
     def __init__(self, model: Model, data: Data, seed: int) -> None:
-        self.data, self.rng = jax.device_put(data), np.random.default_rng(seed)
-        self.program = program = Program(model, replace(data, word=np.zeros_like(data.doc)))
-        if not program.z_by_token or len(program.on_tokens) > 2:
+        """The tokens' documents stay NumPy's, for a method that lays them out."""
+        self.data, self.rng = (
+            replace(jax.device_put(data), doc=data.doc),
+            np.random.default_rng(seed),
+        )
+        self.structure = structure = read_structure(
+            model, replace(data, word=np.zeros_like(data.doc))
+        )
+        if not structure.z_by_token or len(structure.on_tokens) > 2:
             raise InputError("validate needs a model whose tokens have the sites z and w, only")
-        self.latents = [*program.latents, "z"]
+        self.latents = [*structure.latents, "z"]
         # A response is read from a covariate, which must follow it when it is simulated.
         self.response_columns = response_columns(model, data)
         self._forward = jax.jit(jax.vmap(lambda key: self.simulate(key, {})))
@@ -50,10 +56,12 @@ class World:
 
     def simulate(self, key: Array, given: State) -> State:
         data = replace(self.data, word=None)
-        trace = contract.run(unobserve(self.program.model, self.response_columns), data, given, key)
+        trace = contract.run(
+            unobserve(self.structure.model, self.response_columns), data, given, key
+        )
         draw = {name: trace[name]["value"] for name in [*self.latents, "w", *self.response_columns]}
         return {
-            n: jnp.maximum(v, 1e-30) if self.program.sites[n].is_dirichlet else v
+            n: jnp.maximum(v, 1e-30) if self.structure.sites[n].is_dirichlet else v
             for n, v in draw.items()
         }
 
@@ -74,9 +82,9 @@ class World:
             moved = kernel(keys[0], state, data)
             _require_same_sites(moved, state)
             state |= moved
-            trace = contract.run(self.program.model, data, state)
-            counts = views.count(self.program, data, state["z"])
-            state |= views.draw_collapsed(self.program, trace, counts, keys[1]) | moved
+            trace = contract.run(self.structure.model, data, state)
+            counts = views.count(self.structure, data, state["z"])
+            state |= views.draw_collapsed(self.structure, trace, counts, keys[1]) | moved
             fresh = self.simulate(keys[2], state)
             kept = draw | state
             return {n: jnp.where(redraw, fresh[n], kept[n]).astype(draw[n].dtype) for n in draw}
@@ -94,20 +102,20 @@ class World:
 
     def _measure(self, draw: State) -> dict[str, Array]:
         data, z, w = self.observed(draw), draw["z"], draw["w"]
-        trace = contract.run(self.program.model, data, draw)
-        values = self.program.values(trace)
+        trace = contract.run(self.structure.model, data, draw)
+        values = self.structure.values(trace)
         pairs = z[:, None] == z
-        by_topic = self.program.log_probs_by_topic(data, values)
+        by_topic = self.structure.log_probs_by_topic(data, values)
         found = {
             "z: pairs sharing a topic": pairs.mean(),
             "z: such pairs in a document": (pairs & (data.doc[:, None] == data.doc)).mean(),
             "z: such pairs of one word": (pairs & (w[:, None] == w)).mean(),
             "probability of the words": jnp.exp(by_topic).sum(0).mean(),
         }
-        for name in self.program.latents:  # arctan tames heavy tails
+        for name in self.structure.latents:  # arctan tames heavy tails
             bounded = jnp.arctan(draw[name])
             found[f"{name}: spread"] = jnp.mean(bounded**2)
-            if not self.program.sites[name].is_dirichlet:
+            if not self.structure.sites[name].is_dirichlet:
                 found[f"{name}: level"] = bounded.mean()
         return found
 

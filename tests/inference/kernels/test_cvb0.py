@@ -1,21 +1,20 @@
-import jax
 import numpy as np
 import scipy.sparse as sp
 
-from topicplate.inference.chain import kernel_priors
-from topicplate.inference.kernels import cvb0
-from topicplate.inference.kernels.native import pad_topics
-from topicplate.inference.table import shards
+from topicplate.inference.kernels import cvb0, layout
+from topicplate.inference.kernels.layout import to_kernel
+from topicplate.inference.kernels.table import shards
 
 
 def test_a_pass_matches_the_equation_applied_block_by_block():
     rng = np.random.default_rng(0)
     cells = shards(sp.csr_array(rng.poisson(1, (12, 30))), 1)[0]
     alpha, eta = rng.random(3), rng.random(30)
-    theta, phi = pad_topics(rng.random((12, 3))), pad_topics(rng.random((30, 3)))
-    start = cvb0.start(cells, theta, phi)
-    counts = cvb0.recount(cells, start, cvb0.Counts(theta, phi, theta[0]))
-    found, counts, _ = jax.jit(cvb0.one_pass)(cells, start, counts, kernel_priors(alpha, eta))
+    theta, phi = to_kernel(rng.random((12, 3))), to_kernel(rng.random((30, 3)))
+    priors = layout.priors(alpha[None], eta[None])
+    start, counts = cvb0.start(cells, theta, phi, priors)
+    counts = cvb0.recount(cells, start, counts)
+    found, counts, _ = cvb0.one_pass(cells, np.array(start), counts, priors)
 
     q, word, n = np.array(start[..., :3], float), np.array(cells.column), np.array(cells.weight)
     doc = np.broadcast_to(np.array(cells.row)[..., None], word.shape)

@@ -1,12 +1,25 @@
 """The E-step of the aspect model, in which a tuple has weight Π_m φ_m[x_m, k] in topic k."""
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.scipy.special import xlogy
 
 from topicplate.inference.kernels import native
 
+BLOCK = 64
 
+
+def in_blocks(entities: np.ndarray, weight: np.ndarray) -> tuple[Array, Array]:
+    """Lay out tuples, (tuples, kinds), for `expect`."""
+    padding = 0, -len(weight) % BLOCK
+    entities = np.pad(entities, (padding, (0, 0))).reshape(-1, BLOCK, entities.shape[1])
+    weight = np.pad(weight, padding).reshape(-1, BLOCK).astype(np.float32)
+    return jax.device_put((entities.transpose(0, 2, 1), weight))
+
+
+@native.jit()
 def expect(entities: Array, weight: Array, factors: list[Array]) -> tuple[Array, list[Array]]:
     """Return each block's log likelihood, and the expected counts for each factor (size, K).
 

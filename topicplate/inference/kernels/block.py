@@ -21,6 +21,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from topicplate.inference.kernels.categorical import draw
+from topicplate.inference.kernels.layout import Priors
 from topicplate.inference.kernels.native import add, settle, take
 
 MAX_BLOCK_SIZE = 32  # sets of tokens are held as the bits of an integer
@@ -30,16 +31,6 @@ class Tokens(NamedTuple):
     doc: Array
     word: Array
     live: Array  # 1, or 0 for padding
-
-
-class Priors(NamedTuple):
-    """Float32, with topics last and padded. An axis of length one is shared by all."""
-
-    doc: Array  # (D or 1, K): alpha, or theta if it is given; 0 for padded topics
-    word: Array  # (V or 1, K or 1): eta, or phi if it is given
-    total: Array  # (K,): eta summed over the words
-    # (V,): a row of `word` that equals each word's own. A few shared rows stay in the cache.
-    word_row: Array | None = None
 
 
 class Counts(NamedTuple):

@@ -20,7 +20,7 @@ type WeightsAt = Callable[[Array], Array]  # from columns, (n, rows), to their w
 
 
 def draw(weights: Array, uniform: Array, weights_at: WeightsAt | None = None) -> Array:
-    """Draw from (rows, `padded(K)`) weights. A column of weight zero is never drawn.
+    """Draw from (rows, `layout.width(K)`) weights. A column of weight zero is never drawn.
 
     Weights too many for the cache are summed as they are computed and never stored, if
     `weights_at` can work out again the few that the search needs.

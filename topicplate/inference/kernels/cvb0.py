@@ -15,8 +15,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from topicplate.inference.kernels import native
-from topicplate.inference.kernels.block import Priors
 from topicplate.inference.kernels.expected_counts import Cells
+from topicplate.inference.kernels.layout import Priors
 
 
 class Counts(NamedTuple):
@@ -25,16 +25,20 @@ class Counts(NamedTuple):
     total: Array  # (K,)
 
 
-def start(cells: Cells, theta: Array, phi: Array) -> Array:
-    """q ∝ θ_d φ_w, as (blocks, segments, cells, K)."""
+@native.jit()
+def start(cells: Cells, theta: Array, phi: Array, priors: Priors) -> tuple[Array, Counts]:
+    """q ∝ θ_d φ_w, as (blocks, segments, cells, K); and tables for `recount` to fill."""
+    theta *= priors.doc > 0
 
     def block(row: Array, column: Array) -> Array:
         weights = native.take(theta, row)[:, None] * native.take(phi, column)
         return weights / native.sum_topics(weights)[..., None]
 
-    return jax.lax.map(lambda indices: block(*indices), (cells.row, cells.column))
+    q = jax.lax.map(lambda indices: block(*indices), (cells.row, cells.column))
+    return q, Counts(theta, phi, phi[0])
 
 
+@native.jit(donate_argnums=2)
 def recount(cells: Cells, q: Array, counts: Counts) -> Counts:
     """Count afresh, in tables like `counts`, which rounding errors make drift."""
 
@@ -45,15 +49,17 @@ def recount(cells: Cells, q: Array, counts: Counts) -> Counts:
     return native.loop(cells.num_blocks, visit, jax.tree.map(jnp.zeros_like, counts))
 
 
+@native.jit(donate_argnums=(1, 2))
 def one_pass(cells: Cells, q: Array, counts: Counts, priors: Priors) -> tuple[Array, Counts, Array]:
     """Update every cell. Also return each block's Σ n log (the update's normaliser)."""
 
     def visit(t: Array, carry: tuple[Array, Counts, Array]) -> tuple[Array, Counts, Array]:
         q, counts, normalisers = carry
         row, column, n, old = native.read_step((cells.row, cells.column, cells.weight, q), t)
+        alpha = priors.doc[0] if len(priors.doc) == 1 else native.take(priors.doc, row)[:, None]
         eta = priors.word[0] if len(priors.word) == 1 else native.take(priors.word, column)
         weights = native.settle(
-            (jnp.maximum(native.take(counts.doc, row)[:, None] - old, 0) + priors.doc[0])
+            (jnp.maximum(native.take(counts.doc, row)[:, None] - old, 0) + alpha)
             * (jnp.maximum(native.take(counts.word, column) - old, 0) + eta)
             / (jnp.maximum(counts.total - old, 0) + priors.total)
         )

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from topicplate.inference.kernels import native
+from topicplate.inference.kernels import layout, native
 from topicplate.inference.kernels.categorical import draw
 
 # Left-to-right redraws this many earlier tokens before each, which keeps it linear in the length.
@@ -27,6 +28,16 @@ class Particles(NamedTuple):
     counts: Any  # (particles, K)
 
 
+def lay_out(tokens: np.ndarray, num_particles: int, phi: Array) -> tuple[Document, Particles]:
+    """A document, and particles that have assigned none of its tokens."""
+    words = np.zeros(layout.round_up(len(tokens), 64), np.int32)
+    words[: len(tokens)] = tokens
+    z = np.full((len(words), num_particles), -1, np.int32)
+    empty = np.zeros((num_particles, phi.shape[1]), np.float32)
+    return Document(words, np.int32(len(tokens))), Particles(z, empty)
+
+
+@native.jit()
 def left_to_right(
     document: Document, phi: Array, alpha: Array, particles: Particles, key: Array
 ) -> Array:
@@ -51,6 +62,7 @@ def left_to_right(
     return lax.fori_loop(0, document.length, predict, start)[2]
 
 
+@native.jit()
 def sweeps(
     document: Document, phi: Array, priors: Array, particles: Particles, key: Array
 ) -> tuple[Particles, Array]:

@@ -57,7 +57,7 @@ def pack(
 
 
 def likelihood_and_gradient(cells: Cells, theta: Array, phi: Array) -> tuple[Array, Array]:
-    """Return L (R,) and G (R, K). K must be `padded`."""
+    """Return L (R,) and G (R, K). K must be padded."""
     if native.on_cpu() and theta.shape[1] > 64:  # wider rows, so half as many fit the cache
         halves = (a.reshape(2 * len(a), -1, *a.shape[2:]) for a in cells[:3])
         cells = Cells(*halves, 2 * cells.num_blocks)  # type: ignore[call-arg]

@@ -14,11 +14,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.xla_metadata import xla_metadata_call
-from jax.sharding import Mesh, PartitionSpec
+from jax.extend.core import find_top_trace
+lazy from jax.experimental.xla_metadata import xla_metadata_call
 
-AXIS = "documents"  # of a mesh of devices
 WIDE = 512  # past this many columns, a block's weights do not fit a core's first cache
+WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+QUICK_COMPILING = {"xla_backend_optimization_level": 0, "xla_llvm_disable_expensive_passes": True}
 
 # Makes XLA compute a value here, once. Without it a read of a carried table can be fused past a
 # write to it, and the table is then copied at every step (`copy(` in the compiled text).
@@ -38,15 +39,36 @@ def on_host() -> Any:
     return nullcontext() if on_cpu() else jax.default_device(jax.local_devices(backend="cpu")[0])
 
 
-def on_each(function: Callable[..., Any], mesh: Mesh, split: int, shared: int = 0) -> Any:
-    """`shard_map`, with the first `split` arguments and all results cut along their first axes."""
-    specs = (PartitionSpec(AXIS),) * split + (PartitionSpec(),) * shared
-    return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=specs[0], check_vma=False)
+def is_traced(*trees: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def is_tracing() -> bool:
+    return type(find_top_trace(())).__name__ != "EvalTrace"
+
+
+def host(array: Any) -> Any:
+    """NumPy's view of an array, on which nothing need be compiled; inside compiled code, itself."""
+    return array if is_traced(array) else np.asarray(array)
 
 
 def count_type(largest: Any) -> type:
     """Narrow if it can be, to stay in the cache."""
     return np.uint16 if largest <= np.iinfo(np.uint16).max else np.int32
+
+
+@cache
+def takes_hints() -> bool:
+    """The hints are experimental. If this JAX rejects one, we do without: slower, and as right."""
+
+    def count(total: Array) -> Array:
+        return lax.fori_loop(0, total, _as_one_kernel(lambda i, n: n + i), total)
+
+    try:
+        lowered = jax.jit(count).lower(np.int32(4))
+        return int(lowered.compile(WIDEST_VECTORS | QUICK_COMPILING)(np.int32(4))) == 10
+    except Exception:  # a later release may fail in any way
+        return False
 
 
 def jit(hints: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -59,26 +81,34 @@ def jit(hints: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Cal
                 return function(*args, **kwargs)
 
         @cache
-        def compiled(is_cpu: bool) -> Callable[..., Any]:
-            chosen = (hints or {"xla_cpu_prefer_vector_width": 512}) if is_cpu else None
+        def compiled(is_hinted: bool) -> Callable[..., Any]:
+            chosen = (hints or WIDEST_VECTORS) if is_hinted else None
             return jax.jit(one_at_a_time, compiler_options=chosen, **options)
 
-        return wraps(function)(lambda *args, **kwargs: compiled(on_cpu())(*args, **kwargs))
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if is_tracing():  # only the outermost jit may have options
+                return function(*args, **kwargs)
+            return compiled(on_cpu() and takes_hints())(*args, **kwargs)
+
+        return call
 
     return decorate
 
 
 def jit_once(function: Callable[..., Any]) -> Callable[..., Any]:
     """`jax.jit` for what runs once, where optimising would take longer than it saves."""
-    hints = {"xla_backend_optimization_level": 0, "xla_llvm_disable_expensive_passes": True}
-    return jit(hints)(function)
+    return jit(QUICK_COMPILING)(function)
 
 
 def loop[T](steps: int | Array, body: Callable[[Array, T], T], state: T) -> T:
     """`lax.fori_loop` whose body is one native kernel, not an operation-by-operation dispatch."""
-    if on_cpu():
-        body = xla_metadata_call(xla_cpu_small_call="true", inlineable="false")(body)
-    return lax.fori_loop(0, steps, body, state)
+    is_hinted = on_cpu() and takes_hints()
+    return lax.fori_loop(0, steps, _as_one_kernel(body) if is_hinted else body, state)
+
+
+def _as_one_kernel[T](body: Callable[[Array, T], T]) -> Callable[[Array, T], T]:
+    return xla_metadata_call(xla_cpu_small_call="true", inlineable="false")(body)
 
 
 def take(array: Array, index: Array) -> Array:
@@ -141,7 +171,7 @@ def columns_of(matrix: Array) -> list[Array]:
 
 
 def sum_topics(terms: Array) -> Array:
-    """`terms.sum(-1)` over a `padded` axis, several times faster."""
+    """`terms.sum(-1)` over a padded axis, several times faster."""
     while terms.shape[-1] > 8:
         terms = fold(terms, fold_width(terms.shape[-1]))
     first, *rest = columns_of(terms.reshape(-1, 8))
@@ -153,29 +183,14 @@ def fold_width(columns: int) -> int:
     return 8 if columns <= 64 else 16 if columns <= WIDE else columns // 4
 
 
-def padded(num_topics: int) -> int:
-    """The number of columns that kernels give to that many topics: every fold comes out even."""
-    if num_topics > WIDE:
-        return 4 * padded(-(-num_topics // 4))
-    return num_topics + -num_topics % fold_width(num_topics)
-
-
-def pad(weights: Array) -> Array:
-    """`pad_topics` inside compiled code, keeping the precision."""
-    extra = padded(weights.shape[-1]) - weights.shape[-1]
-    return jnp.pad(weights, [(0, 0)] * (weights.ndim - 1) + [(0, extra)])
-
-
 def random_key(rng: np.random.Generator, impl: str = "threefry2x32") -> Array:
     bits = rng.integers(2**32, size=2, dtype=np.uint32)
     return jax.random.wrap_key_data(jax.device_put(bits), impl=impl)
 
 
-def pad_topics(weights: np.ndarray) -> Array:
-    """Hand weights with topics last to a kernel: float32, and zero for the padded topics."""
-    table = np.zeros((*weights.shape[:-1], padded(weights.shape[-1])), np.float32)
-    table[..., : weights.shape[-1]] = weights
-    return jax.device_put(table)
+def generator(key: Array) -> np.random.Generator:
+    """NumPy's generator for a key, for what is drawn outside compiled code."""
+    return np.random.default_rng(np.asarray(jax.random.key_data(key)))
 
 
 def fast_uniform(key: Array, shape: tuple[int, ...]) -> Array:

@@ -16,9 +16,10 @@ from jax import Array, lax
 from jax.sharding import Mesh
 
 from topicplate.inference.kernels import block, native
-from topicplate.inference.kernels.block import Counts, Priors, Tokens
+from topicplate.inference.kernels.block import Counts, Tokens
 from topicplate.inference.kernels.dirichlet_draw import log_gamma
-from topicplate.inference.kernels.native import AXIS
+from topicplate.inference.kernels.layout import Priors
+from topicplate.inference.kernels.sharding import AXIS, on_each
 
 
 class State(NamedTuple):
@@ -53,6 +54,7 @@ def places(lengths: np.ndarray, lanes: int) -> np.ndarray:
     return np.repeat(origins, lengths) + lanes * np.arange(lengths.sum())
 
 
+@native.jit(static_argnums=(3, 4, 5))
 def init(z: Array, tokens: Tokens, zeros: Array, mesh: Mesh, num_words: int, columns: int) -> State:
     """Count `z`; the documents' counts go into `zeros`. `num_words` divides among the devices."""
 
@@ -61,9 +63,10 @@ def init(z: Array, tokens: Tokens, zeros: Array, mesh: Mesh, num_words: int, col
         assert doc is not None
         return State(z, doc, _word_counts(z, tokens, num_words, columns))
 
-    return native.on_each(on_device, mesh, 3)(z, tokens, zeros)
+    return on_each(on_device, mesh, 3)(z, tokens, zeros)
 
 
+@native.jit(static_argnames="mesh", donate_argnums=0)
 def sweeps(
     state: State,
     tokens: Tokens,
@@ -74,7 +77,10 @@ def sweeps(
     last: Any,
     mesh: Mesh,
 ) -> State:
-    """Make sweeps `first` to `last - 1`. `eta` is (words, 1); padding has a prior of zero."""
+    """Make sweeps `first` to `last - 1`. Padded words have an `eta` of zero.
+
+    Each device has its own rows of `alpha`, (its documents or 1, K), and of `eta`, (words, K or 1).
+    """
     columns, num_words = alpha.shape[-1], len(eta)
 
     def on_device(
@@ -84,12 +90,12 @@ def sweeps(
             own = jax.random.fold_in(jax.random.fold_in(key, number), lax.axis_index(AXIS))
             keys = jax.random.split(own)
             phi = lax.all_gather(_draw_topics(keys[0], state.word, eta), AXIS, tiled=True)
-            z, doc = _assign(keys[1], state, tokens, Priors(alpha, phi, alpha[0]))
+            z, doc = _assign(keys[1], state, tokens, Priors(alpha, phi, alpha[0], alpha[0]))
             return State(z, doc, _word_counts(z, tokens, num_words, columns))
 
         return lax.fori_loop(first, last, sweep, state)
 
-    return native.on_each(on_device, mesh, 3, 4)(state, tokens, eta, alpha, key, first, last)
+    return on_each(on_device, mesh, 4, 3)(state, tokens, eta, alpha, key, first, last)
 
 
 def _draw_topics(key: Array, counts: Array, eta: Array) -> Array:

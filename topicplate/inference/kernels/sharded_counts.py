@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import Mesh
 
-from topicplate.inference.kernels import native
+from topicplate.inference.kernels import sharding
 from topicplate.inference.kernels.expected_counts import Cells, likelihood_and_gradient
 
 
@@ -33,11 +33,11 @@ def gradients(cells: ShardedCells, theta: Array, phi: Array) -> tuple[Array, Arr
     def on_device(by_doc: Cells, by_word: Cells, theta: Array, phi: Array) -> Any:
         by_doc, by_word, theta = jax.tree.map(lambda a: a[0], (by_doc, by_word, theta))
         likelihood, gradient = likelihood_and_gradient(by_doc, theta, phi)
-        of_words = lax.psum(likelihood_and_gradient(by_word, phi, theta)[1], native.AXIS)
+        of_words = lax.psum(likelihood_and_gradient(by_word, phi, theta)[1], sharding.AXIS)
         return likelihood[None], gradient[None], of_words[None]
 
     dealt = jnp.pad(theta, ((0, -len(theta) % size), (0, 0))).reshape(-1, size, columns)
-    *by_doc, of_words = native.on_each(on_device, cells.mesh, 3, 1)(
+    *by_doc, of_words = sharding.on_each(on_device, cells.mesh, 3, 1)(
         cells.by_doc, cells.by_word, dealt.swapaxes(0, 1), phi
     )
     likelihood, gradient = (

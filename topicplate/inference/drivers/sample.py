@@ -1,0 +1,182 @@
+"""The loop of every sampler: chains side by side, a warm-up, and kept draws."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import jax
+import numpy as np
+
+from topicplate.corpus.corpus import Corpus
+from topicplate.errors import InputError, warn
+from topicplate.inference.drivers import completion, snapshot, tracking, whole_draws
+from topicplate.inference.drivers.averages import Averages
+from topicplate.inference.drivers.job import Job, require_unfinished
+from topicplate.inference.drivers.protocol import Reading, Sampler
+from topicplate.inference.drivers.starts import Start
+from topicplate.inference.drivers.summary import aligned_draws, summarise
+from topicplate.inference.estimate import Estimate
+from topicplate.inference.kernels import native
+from topicplate.inference.kernels.threads import threads
+from topicplate.inference.structure.record import Structure
+from topicplate.inference.structure.views import SIDES
+from topicplate.inference.svd import one_blas_thread
+
+ROUND = 10  # steps of the warm-up between two calls of `adapt`
+WORK_PER_CALL = 4e9  # tokens x (K + 50): about a second on a core, so that Ctrl-C is heard
+
+
+def sample(method: Sampler, structure: Structure, corpus: Corpus, job: Job) -> Estimate:
+    warmup, end = method.num_warmup, method.num_warmup + method.num_samples
+    warm_stops = [*range(ROUND, warmup, ROUND), warmup] if warmup else []
+    kept = [*range(warmup + method.thinning, end, method.thinning), end]
+    stride, stops = _stride(method, structure, corpus, job), {*warm_stops, *kept}
+    pauses = [
+        p for a, b in pairwise([0, *sorted(stops)]) for p in (*range(a + stride, b, stride), b)
+    ]
+    run = _Run(method, structure, corpus, job, len(kept))
+    done, chains = run.resume(), range(method.num_chains)
+    require_unfinished(done, end)
+    if run.num_kept != sum(step <= done for step in kept):
+        raise InputError("a run can be extended only from a num_samples that thinning divides")
+
+    with threads(job.devices.most_threads) as pool, one_blas_thread():
+        for until in [pause for pause in pauses if pause > done]:
+            list(pool.map(partial(run.advance, done=done, until=until), chains))
+            if until in stops and until <= warmup:
+                list(pool.map(run.watch, chains))
+                run.states = list(method.adapt(run.states, run.data, until))
+            elif until in stops:
+                run.followed = run.followed or tracking.follow([run.pilot(n) for n in chains])
+                list(pool.map(partial(run.keep, done=until), chains))
+            job.journal.reach(partial(run.capture, done := until))
+            job.report(done, end)
+    job.journal.end()
+    return run.estimate()
+
+
+def _stride(method: Sampler, structure: Structure, corpus: Corpus, job: Job) -> int:
+    """The steps in one call. Results depend on it, so it never follows a clock."""
+    work = (
+        job.devices.sum(corpus.counts.sum()) * (structure.num_topics + 50) / job.devices.mesh.size
+    )
+    most = WORK_PER_CALL * (1 if native.on_cpu() else 30) // work
+    return int(np.clip(most, 1, method.most_steps))
+
+
+class _Run:
+    """The chains' states, and what has been recorded of them."""
+
+    def __init__(
+        self, method: Sampler, structure: Structure, corpus: Corpus, job: Job, num_draws: int
+    ) -> None:
+        self.method, self.structure, self.job = method, structure, job
+        chains, counts, devices = range(method.num_chains), corpus.counts, job.devices
+        self.on_disk = whole_draws.allocate(structure, len(chains), num_draws, method.keep_draws)
+        tokens = structure.sample.with_counts(counts, weighted=not method.needs_whole_counts)
+        self.data = data = method.prepare(structure, tokens, devices)
+        del tokens
+        self.states = [
+            method.init(
+                job.key(n, 0), structure, data, Start(structure, corpus, data, devices, job.seed, n)
+            )
+            for n in chains
+        ]
+        frequencies, self.doc_shares = devices.sum(counts.sum(0)), counts.sum(1) / counts.sum()
+        self.averages = [Averages(structure, frequencies, bool(method.keep_draws)) for _ in chains]
+        self.traces: list[dict[str, list[Any]]] = [{} for _ in chains]
+        self.recent: list[dict[str, list[Any]]] = [{} for _ in chains]  # since the last kept draw
+        self.followed: dict[str, Any] = {}
+
+    @property
+    def num_kept(self) -> int:
+        return len(self.averages[0].saved["orders"])
+
+    def advance(self, chain: int, done: int, until: int) -> None:
+        key = self.job.key(chain, until)
+        state, traced = self.method.advance(key, self.states[chain], self.data, until - done)
+        self.states[chain] = jax.block_until_ready(state)
+        for name, values in traced.items() if until > self.method.num_warmup else ():
+            self.recent[chain].setdefault(name, []).extend(np.ravel(values).tolist())
+
+    def watch(self, chain: int) -> None:
+        """Trace the log joint during the warm-up, if that costs little."""
+        if self.structure.is_lda and self.method.needs_whole_counts:
+            self._trace(chain, "warmup_log_joint", self._log_joint(self._read(chain)))
+
+    def pilot(self, chain: int) -> Reading:
+        reading = self._read(chain)
+        return reading if "phi" in reading else self._derived(chain, 0, reading)
+
+    def keep(self, chain: int, done: int) -> None:
+        reading, recent, averages = self._read(chain), self.recent[chain], self.averages[chain]
+        drawn = self._derived(chain, done, reading)
+        for name, values in recent.items():  # so a divergence between two kept draws counts too
+            is_flag = all(isinstance(value, bool) for value in values)
+            summed = any(values) if is_flag else np.mean(values)
+            self._trace(chain, name, values[-1] if name in ("log_joint", "log_density") else summed)
+        if not recent.keys() & {"log_joint", "log_density"}:
+            self._trace(chain, "log_joint", self._log_joint(reading))
+        recent.clear()
+        columns = self.followed["columns"][chain]
+        averages.add(
+            reading, drawn, partial(tracking.track, drawn | reading, columns, self.doc_shares)
+        )
+        for name in SIDES if self.method.keep_draws else ():
+            draws = averages.saved["draws"][name]
+            draws[-1] = draws[-1].astype(np.float32)
+            if self.on_disk:
+                self.on_disk[name][chain, len(averages.orders) - 1] = draws.pop()
+
+    def capture(self, done: int) -> dict[str, Any]:
+        states, averages = map(snapshot.capture, self.states), [a.saved for a in self.averages]
+        records = {name: getattr(self, name) for name in ("traces", "recent", "followed")}
+        return {"done": done, "states": list(states), "averages": averages, **records}
+
+    def resume(self) -> int:
+        """Take up the journal's record, if it has one. Return the steps that were made."""
+        sums = 16 * len(self.states) * sum(self.structure.sites[name].size for name in SIDES)
+        if (saved := self.job.journal.begin(snapshot.size_of(self.states) + sums)) is None:
+            return 0
+        self.states = list(map(snapshot.restore, self.states, saved["states"], strict=True))
+        self.traces, self.recent, self.followed = (
+            saved[n] for n in ("traces", "recent", "followed")
+        )
+        for averages, own in zip(self.averages, saved["averages"], strict=True):
+            averages.saved = own
+        return saved["done"]
+
+    def estimate(self) -> Estimate:
+        self.states = []  # to make room
+        traces = {name: np.array([own[name] for own in self.traces]) for name in self.traces[0]}
+        best = int(traces.get("log_joint", traces.get("log_density")).mean(1).argmax())  # type: ignore[union-attr]
+        if (diverging := traces.get("diverging", np.zeros(0))).any():
+            warn(
+                f"NUTS diverged before {diverging.sum():,} of {diverging.size:,} kept draws, "
+                "which may be biased; lengthen the warm-up, raise target_accept_prob or "
+                "reparameterise"
+            )
+        fields, rng = summarise(self.structure, self.averages, best), self.job.rng(best, 0, 2)
+        tracked = [averages.record["tracked"] for averages in self.averages]
+        matches, columns, draws = tracking.finish(
+            self.followed, tracked, fields["chain_topic_word"], best, rng
+        )
+        fields |= aligned_draws(self.structure, self.averages, matches, self.on_disk)
+        fields["draws"] |= draws
+        converged = self.method.judge(traces)
+        return Estimate(**fields, top_word_columns=columns, traces=traces, converged=converged)
+
+    def _read(self, chain: int) -> Reading:
+        return completion.with_tables(
+            self.structure, self.data, self.method.read(self.states[chain])
+        )
+
+    def _derived(self, chain: int, done: int, reading: Reading) -> Reading:
+        rng, all_sites = self.job.rng(chain, done, 1), bool(self.method.keep_draws)
+        return completion.derived(self.structure, self.data, reading, rng, all_sites)
+
+    def _log_joint(self, reading: Reading) -> float:
+        return completion.log_joint(self.structure, self.data, reading, self.job.devices.sum)
+
+    def _trace(self, chain: int, name: str, value: Any) -> None:
+        self.traces[chain].setdefault(name, []).append(np.asarray(value).item())

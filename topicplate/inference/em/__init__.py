@@ -1,1 +1,0 @@
-"""Expectation-maximisation: the method, and the two steps of each kind of model."""

@@ -1,0 +1,1 @@
+"""The inference methods: settings, and the steps that a driver repeats."""

@@ -1,1 +1,0 @@
-"""Inference for any NumPyro program that keeps the contract of `models.contract`."""
