@@ -16,7 +16,7 @@ SECTIONS = {
     "report": "Pictures and the report",
     "errors": "Errors",
 }
-INTERNAL = {"run", "run_tuples", "attach", "remember", "describe", "describe_run", "fold_in"}
+INTERNAL = {"attach", "remember", "describe", "describe_run", "fold_in"}
 INTERNAL |= {"require_words", "require_whole_counts", "is_at", "batches"}
 
 
@@ -26,7 +26,11 @@ def call(name, thing):
     except TypeError, ValueError:
         return name
     bare = [p.replace(annotation=p.empty) for p in given if p.name != "self"]
-    is_made_for_you = inspect.isclass(thing) and any(p.kind == p.KEYWORD_ONLY for p in bare)
+    is_made_for_you = inspect.isclass(thing) and (
+        name == "Structure" or (all(p.kind == p.KEYWORD_ONLY for p in bare) and bare)
+    )
+    if inspect.isclass(thing):  # `init` is the name under which a method takes its `start`
+        bare = [p.replace(name="init") if p.name == "start" else p for p in bare]
     return name if is_made_for_you else f"{name}{inspect.Signature(bare)}"
 
 

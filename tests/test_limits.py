@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import jax
 import numpy as np
@@ -90,25 +91,28 @@ def test_without_a_limit_the_machine_is_the_limit(container, groups):
     assert limits.tightest_memory_limit().size == 1000 * GB
 
 
-class Greedy:
-    def __init__(self, allocate):
-        self.allocate = allocate
+@dataclass(frozen=True)
+class Greedy(tp.Optimiser):
+    allocate: object = None
 
-    def run(self, model, corpus, job):
+    def check(self, structure):
+        return None
+
+    def init(self, key, structure, data, start):
         self.allocate(2**50, "int8").sum().item()  # more than a process can address
 
 
 @pytest.mark.parametrize("allocate", [np.ones, jax.numpy.ones])
 def test_running_out_of_memory_is_one_error(texts, allocate):
     with pytest.raises(OutOfMemory, match=r"^the fit ran out of memory \(.+\); use fewer") as error:
-        tp.fit(tp.LDA(2), texts, Greedy(allocate))
+        tp.fit(tp.LDA(2), texts, Greedy(allocate=allocate))
     assert isinstance(error.value, MemoryError)
     assert error.value.__suppress_context__
 
 
 def test_other_errors_are_not_put_down_to_memory(texts):
     with pytest.raises(ValueError, match="negative dimensions"):
-        tp.fit(tp.LDA(2), texts, Greedy(lambda *_: np.ones(-1)))
+        tp.fit(tp.LDA(2), texts, Greedy(allocate=lambda *_: np.ones(-1)))
 
 
 UNDER_ULIMIT = """

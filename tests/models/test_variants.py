@@ -74,7 +74,7 @@ def test_topics_and_proportions_are_recovered_and_survive_saving(name, tmp_path)
     np.testing.assert_allclose(loaded.transform(some[:3]), theta[:3], atol=2e-3)
     unigram = tp.fit(tp.Unigram(), truth.corpus)
     assert tp.perplexity(loaded, some) < tp.perplexity(unigram, some)
-    assert tp.diagnose(loaded).verdict
+    assert tp.diagnose(loaded).topics.equals(tp.diagnose(fit).topics)
     tp.write_report(loaded, tmp_path / "r.html", truth.corpus)
     page = (tmp_path / "r.html").read_text()
     shown = {
@@ -84,8 +84,22 @@ def test_topics_and_proportions_are_recovered_and_survive_saving(name, tmp_path)
         "author": "Authors who",
         "seeded": "fruit",
     }
-    assert shown.get(name, "") in page
+    for other, panel in shown.items():
+        is_expected = other == name or (other, name) == ("covariate", "correlated")
+        assert (panel in page) == is_expected or other == "seeded" != name, other
     assert "plate diagram" in page
+
+
+def test_covariates_are_used_and_not_only_carried():
+    """With no words to go by, only its covariates can tell a document's proportions."""
+    truth, fit, order = fitted("covariate")
+    blank = replace(truth.corpus, counts=0 * truth.corpus.counts[:, :], tokens=None)
+    blank.counts.eliminate_zeros()
+    x = tp.Data.from_cells(truth.corpus, MODELS["covariate"]).covariates["x"]
+    expected = np.asarray(jax.nn.softmax(x @ truth.sites["beta"].T))
+    with pytest.warns(tp.TopicplateWarning, match="prior mean"):
+        found = fit.transform(blank)[:, order]
+    assert abs(found - expected).mean() < 0.3 * abs(expected - expected.mean(0)).mean()
 
 
 def test_seeds_and_labels_name_their_own_topics():

@@ -28,7 +28,7 @@ def rows_of(result):
     return [["".join(cell.itertext()) for cell in row] for row in page_of(result).iter("tr")]
 
 
-@pytest.fixture(params=["lda", "lsa"])
+@pytest.fixture(params=["lda-gibbs", "lsa-tfidf"])
 def result(request):
     return saved(request.param)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from topicplate.corpus.chunks import unfiltered
 from topicplate.corpus.columns import find_column, require_header
 from topicplate.corpus.corpus import Corpus
 from topicplate.corpus.counting import LIMITS
@@ -17,7 +16,7 @@ from topicplate.corpus.formats.parts import FileOptions
 from topicplate.corpus.formats.readers import open_file
 from topicplate.corpus.formats.tables import GRID_FORMATS, read_table
 from topicplate.corpus.formats.word_lists import lists_of_cells, word_list_paths
-from topicplate.corpus.store import Store
+from topicplate.corpus.store import Store, unfiltered
 from topicplate.corpus.tuples import Tuples
 from topicplate.errors import InputError
 from topicplate.files import PathLike

@@ -19,10 +19,11 @@ from topicplate.corpus.counting import LIMITS
 from topicplate.corpus.limits import Dropped
 from topicplate.corpus.store_files import DTYPES, HEADER, IDS, read_header, read_rows, spans, write
 from topicplate.corpus.text import Preprocessing
-from topicplate.errors import InputError, require_memory
+from topicplate.errors import InputError, require_integer, require_memory
 from topicplate.files import PathLike
-lazy from topicplate.corpus.chunks import read_chunks
+lazy from topicplate.corpus.pieces import read_pieces
 
+CHUNK_SIZE = 20_000  # documents
 RUNS = 64  # a minibatch is this many runs of documents, from all over the store
 
 
@@ -66,7 +67,8 @@ class Store:
         limits = {name: options.pop(name, None) for name in LIMITS}
         is_raw = isinstance(source, str | os.PathLike) and not cls.is_at(source)
         if isinstance(source, str | os.PathLike):
-            source = read_chunks(source, **options)
+            require_integer("chunk_size", size := options.pop("chunk_size", CHUNK_SIZE), 1)
+            source = unfiltered(source, size, options)
         elif options:
             raise InputError(f"{next(iter(options))} applies to a file, not to pieces of a corpus")
         with tempfile.TemporaryDirectory(prefix=".topicplate-", dir=folder.parent) as scratch:
@@ -169,3 +171,13 @@ class Store:
         except ValueError:
             pass
         raise InputError(f"the store {self.folder} is damaged: its ids do not match its documents")
+
+
+def unfiltered(path: PathLike, size: int | None, options: dict[str, Any]) -> Iterator[Corpus]:
+    """A file or a store in chunks of `size` documents, or with None in one chunk."""
+    if not Store.is_at(path):  # a store would pass for a folder of texts
+        return read_pieces(path, size, options)
+    for name in (name for name, value in options.items() if value is not None):
+        raise InputError(f"{name} does not apply to the store {path}")
+    store = Store(path)
+    return store._chunks(size or len(store))

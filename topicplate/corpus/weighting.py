@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
+lazy import scipy.sparse as sp
 
 
 def inverse_document_frequency(counts: sp.csr_array) -> np.ndarray:

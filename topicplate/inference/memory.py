@@ -51,8 +51,8 @@ def mixture(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
     return 30e6 + 20 * non_zeros + (32 + 24 * restarts) * rows * width(topics)
 
 
-def aspects(tuples: int, rows: int, topics: int, restarts: int) -> float:
-    return COMPILER + 24 * tuples + (30 + 24 * restarts) * rows * width(topics)
+def aspects(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
+    return COMPILER + 24 * non_zeros + (30 + 24 * restarts) * rows * width(topics)
 
 
 def cvb0(non_zeros: int, slots: int, rows: int, topics: int, restarts: int) -> float:

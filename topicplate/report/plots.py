@@ -66,7 +66,7 @@ def plot_traces(fit: Fit) -> Figure:
 
 
 def objective(fit: Fit) -> tuple[str, np.ndarray]:
-    name = next(name for name in OBJECTIVES if name in fit.traces)
+    name = next(name for name in (*OBJECTIVES, *fit.traces) if name in fit.traces)
     return name.replace("_", " "), fit.traces[name]
 
 

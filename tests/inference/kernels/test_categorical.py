@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.oracles import LEVEL, goodness_of_fit
-from topicplate.inference.kernels import categorical, layout
+from topicplate.inference.kernels import categorical, layout, native
 
 SIZES = [1, 3, 8, 9, 50, 65, 250, 1030, 2100]
 

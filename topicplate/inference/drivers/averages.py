@@ -165,5 +165,5 @@ def _tells_topics_apart(structure: Structure) -> bool:
     for name, axis in ("theta", 1), ("phi", 0):
         if name in structure.priors and np.ptp(structure.priors[name], axis).any():
             return True
-    is_seeded = bool(structure.sample.encoding.of_kind(Labels | Seeds))  # type: ignore[arg-type]
+    is_seeded = bool(structure.sample.encoding.of_kind(Labels | Seeds))
     return is_seeded or any(name not in ("z", "w") for name in structure.factors)

@@ -41,7 +41,7 @@ def start_is_called_init[T](cls: type[T]) -> type[T]:
         renamed = {"start": settings.pop("init")} if "init" in settings else {}
         plain(self, *arguments, **settings | renamed)
 
-    cls.__init__ = initialise  # type: ignore[method-assign]
+    cls.__init__ = initialise  # type: ignore[method-assign, assignment]
     return cls
 
 

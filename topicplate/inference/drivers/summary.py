@@ -22,7 +22,7 @@ def summarise(
     structure: Structure, runs: Sequence[Averages | Point], best: int, is_mode: bool = False
 ) -> dict[str, Any]:
     run, sites, data = runs[best], structure.sites, structure.sample
-    theta, variances = run.mean("theta"), {}
+    theta, variances = run.mean("theta"), dict[str, Any]()
     topic_words = np.empty((len(runs), *sites["phi"].shape[-2:]))
     for number, other in enumerate(runs):
         topic_words[number] = flatten(phi := other.mean("phi"))
@@ -31,8 +31,9 @@ def summarise(
     topic_words /= topic_words.sum(2, keepdims=True)
     names = (name for name in run.names if name != "phi" or len(sites["phi"].shape) == 3)
     parameters = jax.tree.map(np.array, {name: run.mean(name) for name in names})
-    for site in structure.learned.values():
-        if np.allclose(parameters[site], DEFAULT_PRIOR, 1e-9, 0):
+    for table, site in structure.learned.items():
+        has_choice = sites[table].shape[-1] > 1  # or else the data say nothing of its prior
+        if has_choice and np.allclose(parameters[site], DEFAULT_PRIOR, 1e-9, 0):
             warn(f"the run was too short to learn {site}, or its method cannot; it is still 0.1")
     priors = _priors(structure, parameters)
     # Then new documents are folded in by the fast kernel, with no need of the program.

@@ -58,10 +58,10 @@ def priors(alpha: Any, eta: Any) -> Priors:
     doc, word = to_kernel(alpha.astype(np.float32)), eta.T.astype(np.float32)
     if len(eta) == 1:
         is_even = xp is np and (word == word[0]).all()
-        return jax.device_put(Priors(doc, word[:1] if is_even else word, total, is_real))  # type: ignore[arg-type]
+        return jax.device_put(Priors(doc, word[:1] if is_even else word, total, is_real))
     least, rows = word.sum(1).argmin(), xp.arange(len(word), dtype=np.int32)
     shared = xp.where((word == word[least]).all(1), rows[least], rows)  # as all but the seeds' are
-    return jax.device_put(Priors(doc, to_kernel(word), total, is_real, shared))  # type: ignore[arg-type]
+    return jax.device_put(Priors(doc, to_kernel(word), total, is_real, shared))
 
 
 def round_up(size: int, smallest: int, growth: float = 4) -> int:

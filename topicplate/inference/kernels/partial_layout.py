@@ -41,7 +41,7 @@ class Dealt:
     def begin(self, z: Any) -> State:
         """Count the tokens' topics."""
         columns = layout.width(self.num_topics)
-        zeros = spread(np.zeros((self.count, self.rows * columns), self.dtype), self.mesh)  # type: ignore[arg-type]
+        zeros = spread(np.zeros((self.count, self.rows * columns), self.dtype), self.mesh)
         dealt = spread(z.astype(np.int32)[self.index], self.mesh)
         return partial_sweep.init(dealt, self.tokens, zeros, self.mesh, self.padded_words, columns)
 

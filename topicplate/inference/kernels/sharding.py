@@ -1,6 +1,6 @@
 """Arrays whose rows lie on several devices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -21,7 +21,7 @@ def on_each(function: Callable[..., Any], mesh: Mesh, split: int, shared: int = 
     return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=specs[0], check_vma=False)
 
 
-def spread(parts: Sequence[Any], mesh: Mesh) -> Array:
+def spread(parts: Any, mesh: Mesh) -> Array:
     """One array, joined along its first axis, from a part for each of this process's devices."""
     arrays = [jax.device_put(p, d) for p, d in zip(parts, mesh.local_devices, strict=True)]
     if native.is_traced(arrays):

@@ -43,10 +43,8 @@ class Alternation:
         self.sides = [n for n in SIDES if n not in self.collapsed or not structure.is_constant(n)]
         options = {"max_tree_depth": MAX_TREE_DEPTH + (len(self.collapsed) < 2), "step_size": 0.3}
         self.nuts = Hamiltonian(self._given_z, structure.names, num_adapting, **options)
-        self.init = native.jit_once(self._init)
-        self.move, self.rescale, self.view = map(
-            native.jit(), (self._move, self._rescale, self._view)
-        )
+        self.init, jit = native.jit_once(self._init), native.jit()
+        self.move, self.rescale, self.view = jit(self._move), jit(self._rescale), jit(self._view)
 
     def count(self, z: Any, laid_out: sweep.Lanes) -> sweep.State:
         return sweep.begin(z, laid_out, *(name not in self.collapsed for name in SIDES))
@@ -72,7 +70,9 @@ class Alternation:
         found = coordinates.from_pseudo_counts(
             structure, {n: counts[n] + DEFAULT_PRIOR for n in SIDES}
         )
-        values = {n: jnp.where(from_counts, found.get(n, a), a) for n, a in values.items()}
+        values = {**values} | {
+            n: jnp.where(from_counts, found[n], values[n]) for n in found.keys() & values.keys()
+        }
         position = coordinates.unconstrain(structure, data, values, self.moving, key=keys[0])
         nuts = self.nuts.init(keys[1], position, data, counts, None)
         # Every move begins by working these out, so compiling them here too would be waste.

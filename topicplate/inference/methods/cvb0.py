@@ -80,7 +80,8 @@ class CVB0(Optimiser):
     def init(self, key: Array, structure: Structure, data: Problem, start: Start) -> Shares:
         priors = {name: structure.priors[name] for name in SIDES}
         laid_out, weights = kernel_priors(*priors.values()), map(to_kernel, start.weights("random"))
-        return Shares(data, *cvb0.start(data.cells, *weights, laid_out), priors, laid_out)
+        q, counts = cvb0.start(data.cells, *weights, laid_out)
+        return Shares(data, q, counts, priors, laid_out)
 
     def step(self, key: Array, state: Shares, data: Problem) -> tuple[Shares, Traced]:
         if state.num_passes % RECOUNT_EVERY == 0:

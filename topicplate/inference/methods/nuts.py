@@ -112,7 +112,8 @@ class _Steps:
         view, self.structure = partial(views.sum_over_z, structure), structure
         options = {"target_accept_prob": target, "max_tree_depth": depth, "step_size": 0.3}
         self.nuts = nuts = Hamiltonian(view, structure.names, num_warmup, **options)
-        self.init, self.step, self.values = map(native.jit(), (self._init, nuts.step, nuts.values))
+        jit = native.jit()
+        self.init, self.step, self.values = jit(self._init), jit(nuts.step), jit(nuts.values)
 
     def _init(self, key: Array, values: Values, pseudo_counts: Values, data: Evidence) -> HMCState:
         structure, keys = self.structure, jax.random.split(key)
