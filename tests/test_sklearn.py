@@ -37,6 +37,7 @@ def counts(texts):
 # The checks' random tables have empty rows, and no topics to converge to.
 @pytest.mark.filterwarnings("ignore::topicplate.errors.TopicplateWarning")
 @pytest.mark.parametrize("kind", [LSA, PLSA, pytest.param(LDA, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_every_check_of_scikit_learn_passes(kind, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips itself
     results = estimator_checks.check_estimator(kind())

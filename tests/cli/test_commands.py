@@ -20,6 +20,7 @@ def test_fit_topics_and_transform_agree_with_the_library(run, themed_fit, texts)
     np.testing.assert_allclose(shares, themed_fit.transform(texts), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_demo_finds_readable_topics(run):
     result = run("demo --json")
     topics = [set(topic["words"]) for topic in json.loads(result.out)]
@@ -86,6 +87,7 @@ def test_the_aspect_model_reads_a_table_of_tuples(run):
     assert "64.3%  user=ann film=Up tag=fun" in result.out
 
 
+@pytest.mark.slow
 def test_validate_fails_a_users_broken_kernel(run):
     Path("mine.py").write_text("def kernel(key, state, data):\n    return {'z': 0 * state['z']}\n")
     result = run("validate --method mine:kernel --no-references --plot ranks.png --json")

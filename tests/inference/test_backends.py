@@ -28,7 +28,10 @@ def test_the_partially_collapsed_sweep_there_keeps_true_counts(monkeypatch):
     monkeypatch.setattr(native, "on_cpu", lambda: False)
     rng = np.random.default_rng(0)
     doc = np.repeat(np.arange(40), rng.integers(1, 30, 40))  # unequal, so that lanes have padding
-    dealt, before = Dealt(doc, rng.integers(50, size=len(doc)), (40, 50), 20, Devices()), doc % 20
+    dealt, before = (
+        Dealt(doc, rng.integers(50, size=len(doc)), (40, 50), 20, Devices()),
+        rng.integers(20, size=len(doc)),
+    )
     priors = dealt.priors(np.full((1, 20), 0.1), np.full((1, 50), 0.1))
     state = dealt.sweeps(dealt.begin(before), priors, jax.random.key(0), 0, 3)
     z, truth = dealt.topics(state), np.zeros((40, 20), int)

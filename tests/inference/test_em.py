@@ -99,6 +99,7 @@ def test_both_factorisations_give_the_same_joint():
 
 
 @pytest.mark.parametrize("form", ["asymmetric", "symmetric"])
+@pytest.mark.slow
 def test_simulated_pairs_follow_the_joint(form):
     corpus, sites = tp.simulate(
         tp.PLSA(2, form), num_documents=4, document_length=5000, vocabulary_size=5

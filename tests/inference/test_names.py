@@ -72,6 +72,7 @@ def test_a_view_keeps_the_program_s_site_and_renames_its_own(view, name):
     assert sites[f"{name}_"]["is_observed"]
 
 
+@pytest.mark.slow
 def test_a_site_named_temperature_tempers_nothing():
     def model(data):
         deterministic("temperature", jnp.array(0.1))

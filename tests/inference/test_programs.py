@@ -63,6 +63,7 @@ def test_an_edited_program_is_recovered_saved_and_applied(make, method, tmp_path
     assert tp.perplexity(fit, corpus) < tp.perplexity(tp.fit(tp.Unigram(), corpus), corpus)
 
 
+@pytest.mark.slow
 def test_new_documents_need_the_model_and_its_covariates_but_no_response(tmp_path):
     def both(data, theta):
         numpyro.sample("y", dist.Normal(theta[:, 0], 1), obs=data.covariates["y"])
@@ -83,6 +84,7 @@ def test_new_documents_need_the_model_and_its_covariates_but_no_response(tmp_pat
         tp.load(tmp_path / "m.tp").transform(corpus)
 
 
+@pytest.mark.slow
 def test_minibatch_densities_average_to_the_whole():
     model = programs.with_covariate(3)
     corpus, point = simulated_from(model)
@@ -91,7 +93,7 @@ def test_minibatch_densities_average_to_the_whole():
 
     @partial(jax.jit, static_argnums=1)
     def density(data, factor, theta):
-        values = {"phi": point["phi"], "effect": point["effect"], "theta": theta}
+        values = {"phi": jnp.asarray(point["phi"]), "effect": point["effect"], "theta": theta}
         return log_density(scale_documents(view, factor, program.names), (data,), {}, values)[0]
 
     whole = views.Evidence.of(program, data)
@@ -221,6 +223,7 @@ def test_a_response_outside_the_plate_of_documents_is_not_minibatched():
         tp.fit(model, SMALL, tp.SVI(batch_size=5))
 
 
+@pytest.mark.slow
 def test_usual_site_names_nested_params_masks_and_empty_documents_all_work(tmp_path):
     def alpha(data):
         net = numpyro.param("net", {"layer": [jnp.zeros(2), jnp.zeros(())]})["layer"]
@@ -240,6 +243,7 @@ def test_usual_site_names_nested_params_masks_and_empty_documents_all_work(tmp_p
     np.testing.assert_allclose(shares[0], softmax(fit.parameters["net"]["layer"][0]), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_guide_with_dependent_sites_finds_the_exact_posterior_of_those():
     def model(data):
         numpyro.sample("b", dist.Normal(numpyro.sample("a", dist.Normal()), 0.3))

@@ -63,6 +63,7 @@ def assert_same(name, parts):
             np.testing.assert_allclose(part.traces[key], trace, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_four_devices_agree_with_one(tmp_path):
     finish(start(tmp_path, ",".join(FITS), 4))
     for name in FITS:

@@ -69,6 +69,7 @@ def test_topics_are_recovered(simulated, method):
 
 
 @pytest.mark.parametrize("batch_size", [None, 128])
+@pytest.mark.slow
 def test_one_default_start_finds_every_one_of_twenty_topics(batch_size):
     """A random start nearly always merges two of them."""
     truth = tp.simulate(

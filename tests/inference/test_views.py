@@ -89,6 +89,7 @@ def test_summing_the_program_over_z_gives_the_summed_out_view_and_its_gradient(n
         np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_integrating_the_program_gives_the_collapsed_view_and_both_give_one_evidence():
     model = tp.LDA(2, [0.5, 2.0], 0.7)
     view, summed = tp.collapsed(model, RAGGED), tp.summed_out(model, DATA)

@@ -47,6 +47,7 @@ def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch
         assert variance.sum() == pytest.approx(fit.variances[table].sum(), rel=0.1)
 
 
+@pytest.mark.slow
 def test_sites_with_a_declared_topic_axis_are_aligned_too():
     def alpha(data):
         prior = dist.LogNormal(-1, 1).expand([3]).to_event(1)

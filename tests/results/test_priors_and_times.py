@@ -89,6 +89,7 @@ def test_what_is_no_time_is_refused(yearly, time):
         yearly.top_words(time=time)
 
 
+@pytest.mark.slow
 def test_a_date_is_refused_where_times_are_not_years():
     corpus = tp.Corpus.from_counts(COUNTS, metadata={"week": np.arange(12)})
     fit = tp.fit(tp.DynamicLDA(1, "week", 3), corpus, SVI)

@@ -211,6 +211,10 @@ def _explaining_failure(data: Any) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except OverflowError:
+        raise InputError(
+            "a table of the model is past 2^31 cells, or 8 GB; use fewer topics"
+        ) from None
     except (AssertionError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"the model fails on a sample of {data.num_tokens} tokens ({error!r}). It must run on "

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.util import log_density
 
-from topicplate.errors import InputError
+from topicplate.errors import InputError, warn
 from topicplate.inference.dirichlet import AddUp, Dirichlets
 from topicplate.inference.drivers.protocol import Reading
 from topicplate.inference.kernels import native
@@ -41,6 +41,14 @@ def with_tables(structure: Structure, data: Any, reading: Reading) -> Reading:
         if name not in reading and not _can_derive(structure, reading, name):
             raise InputError(f"the method's `read` gives no value for site {name!r}, nor for z")
     return reading
+
+
+def warn_of_unlearned(structure: Structure, reading: Reading) -> None:
+    if names := [site for site in structure.learned.values() if site not in reading]:
+        warn(
+            f"the run was too short to learn {' and '.join(names)}, or its method cannot; "
+            f"{DEFAULT_PRIOR} was used"
+        )
 
 
 def derived(

@@ -127,7 +127,8 @@ def _read(
             averages.add(complete(reading), drawn)
         return averages
     derive = partial(completion.derived, structure, None, rng=rng, all_sites=False)
-    reading = complete(method.read(state))
+    completion.warn_of_unlearned(structure, reading := method.read(state))
+    reading = complete(reading)
     found = derive(reading)
     sums = {name: np.array(found[name], np.float64) for name in found.keys() - reading.keys()}
     repeats = DERIVED_DRAWS if any(isinstance(reading.get(n), Dirichlets) for n in found) else 1

@@ -147,6 +147,7 @@ class _Run:
         return saved["done"]
 
     def estimate(self) -> Estimate:
+        completion.warn_of_unlearned(self.structure, self.method.read(self.states[0]))
         self.states = []  # to make room
         traces = {name: np.array([own[name] for own in self.traces]) for name in self.traces[0]}
         best = int(traces.get("log_joint", traces.get("log_density")).mean(1).argmax())  # type: ignore[union-attr]

@@ -30,6 +30,8 @@ def restore(fresh: Any, saved: list[Any]) -> Any:
         raise InputError("the checkpoint holds another kind of state than this method's")
 
     def alike(leaf: Any, value: Any) -> Any:
+        if isinstance(leaf, np.ndarray) and np.array_equal(leaf, value):
+            return leaf  # such as a prior that is still the structure's own
         if value is None or not isinstance(leaf, jax.Array):
             return value
         if _is_key(leaf):

@@ -6,14 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from topicplate.errors import warn
 from topicplate.inference.drivers.averages import Averages, Point, topic_axes
 from topicplate.inference.drivers.moments import flatten
 from topicplate.inference.drivers.protocol import GUIDE
 from topicplate.inference.labels import reorder
 from topicplate.inference.structure.names import unused
 from topicplate.inference.structure.record import Structure
-from topicplate.models.concentration import DEFAULT_PRIOR, compact, expand
+from topicplate.models.concentration import compact, expand
 
 TRACKED = ("topic_share", "top_word_probability")  # draws that samplers add to the sites'
 
@@ -31,10 +30,6 @@ def summarise(
     topic_words /= topic_words.sum(2, keepdims=True)
     names = (name for name in run.names if name != "phi" or len(sites["phi"].shape) == 3)
     parameters = jax.tree.map(np.array, {name: run.mean(name) for name in names})
-    for table, site in structure.learned.items():
-        has_choice = sites[table].shape[-1] > 1  # or else the data say nothing of its prior
-        if has_choice and np.allclose(parameters[site], DEFAULT_PRIOR, 1e-9, 0):
-            warn(f"the run was too short to learn {site}, or its method cannot; it is still 0.1")
     priors = _priors(structure, parameters)
     # Then new documents are folded in by the fast kernel, with no need of the program.
     is_simple = (structure.is_lda or structure.is_plsa) and structure.has_one_prior("theta")

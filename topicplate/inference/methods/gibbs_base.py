@@ -98,8 +98,9 @@ def improved_priors(structure: Structure, tables: Reading, add_up: AddUp = alone
 
 
 def learned_sites(structure: Structure, priors: dict[str, Any]) -> Reading:
-    """The values that the learned sites must have, to give these priors."""
+    """The values that the learned sites must have, to give these priors, once updated."""
     return {
         site: priors[name][0] if structure.sites[site].shape else priors[name][0, 0]
         for name, site in structure.learned.items()
+        if priors[name] is not structure.priors[name]
     }
