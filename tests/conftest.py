@@ -1,5 +1,6 @@
 import os
 import tempfile
+from pathlib import Path
 
 import hypothesis
 import numpy as np
@@ -16,6 +17,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ and "JAX_COMPILATION_CACHE_DIR" not i
     os.environ["JAX_COMPILATION_CACHE_DIR"] = CACHE.name
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = "-1"
+lazy import jax  # noqa: E402  # it reads those when it is imported
 
 THEMES = [
     ["apple", "pear", "plum", "cherry", "grape", "melon"],
@@ -51,3 +53,16 @@ def simulated():
 @pytest.fixture(scope="session")
 def simulated_fit(simulated):
     return tp.fit(tp.LDA(5), simulated.corpus, tp.CollapsedGibbs(300, 600, num_chains=3))
+
+
+# These run many programs briefly on tiny corpora, and spend nearly all their time compiling.
+# Unoptimised code compiles in half the time. Kernels' tests and long runs stay optimised.
+BRIEF_RUNS = """cli/ report/ test_docs test_sklearn models/test_variant_densities inference/test_names
+    inference/test_structure inference/test_views results/test_checkpoint results/test_old_files
+    results/test_priors_and_times results/test_room results/test_fit"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compile_brief_runs_quickly(request):
+    name = request.path.relative_to(Path(__file__).parent).as_posix()
+    jax.config.update("jax_disable_most_optimizations", name.startswith(tuple(BRIEF_RUNS.split())))

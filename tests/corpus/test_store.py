@@ -50,7 +50,7 @@ def test_batches_and_shards_hold_every_document_once(store, simulated, size, num
 def test_topics_are_recovered_from_disk_and_the_elbo_is_near_the_exact_one(
     store, simulated, monkeypatch
 ):
-    monkeypatch.setattr("topicplate.inference.streaming.SAMPLE_CELLS", 4000)
+    monkeypatch.setattr("topicplate.inference.methods.streaming.SAMPLE_CELLS", 4000)
     fit = tp.fit(tp.LDA(5), store, tp.VariationalBayes(batch_size=64, num_restarts=4))
     assert oracles.matched_distances(fit.topic_word, simulated.topic_word).max() < 0.15
     assert abs(fit.doc_topic - fit.transform(simulated.corpus)).mean() < 0.02
