@@ -117,10 +117,13 @@ def test_real_sizes_and_sparse_priors_stay_finite_and_a_short_run_says_so(method
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:NUTS diverged")
 def test_nuts_gets_the_mean_log_of_a_sparse_dirichlet_right():
     counts = np.array([[3, 1, 0, 0, 0]])
     method = tp.NUTS(500, 4000, target_accept_prob=0.95, keep_draws=True)
-    log_phi = tp.fit(tp.LDA(1, 1.0, 0.01), counts, method).draws["log_phi"][:, :, 0]
+    fit = tp.fit(tp.LDA(1, 1.0, 0.01), counts, method)
+    log_phi = fit.draws["log_phi"][:, :, 0]
+    assert fit.traces["diverging"].mean() < 1e-3  # stick-breaking diverges on every draw
     exact = digamma(counts[0] + 0.01) - digamma(4.05)
     error = log_phi.std((0, 1)) / np.sqrt(effective_sample_size(log_phi))
     assert exact.min() < -100

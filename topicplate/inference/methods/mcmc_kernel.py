@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.extend.core import take_current_trace
 from numpyro.infer.hmc import HMCState
 from numpyro.infer.mcmc import MCMCKernel
 
@@ -46,7 +47,7 @@ class GibbsKernel(MCMCKernel):
         self, rng_key: Array, num_warmup: int, init_params: Any, model_args: Any, model_kwargs: Any
     ) -> GibbsState:
         data = _data(model_args, model_kwargs)
-        with jax.ensure_compile_time_eval():
+        with take_current_trace():  # read it now, even if MCMC is tracing this
             structure = read_structure(self.model, data)
         require_suited(self.method, structure, Devices(alone=True), "this model")
         self.steps = steps = Alternation(structure, num_warmup)
