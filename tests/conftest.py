@@ -57,9 +57,9 @@ def simulated_fit(simulated):
 
 # These run many programs briefly on tiny corpora, and spend nearly all their time compiling.
 # Unoptimised code compiles in half the time. Kernels' tests and long runs stay optimised.
-BRIEF_RUNS = """cli/ report/ test_docs test_sklearn models/test_variant_densities inference/test_names
-    inference/test_structure inference/test_views results/test_checkpoint results/test_old_files
-    results/test_priors_and_times results/test_room results/test_fit"""
+BRIEF_RUNS = """cli/ report/ test_docs test_sklearn models/test_variant_densities
+    inference/test_names inference/test_structure inference/test_views results/test_checkpoint
+    results/test_old_files results/test_priors_and_times results/test_room results/test_fit"""
 
 
 @pytest.fixture(scope="module", autouse=True)
