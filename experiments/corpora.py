@@ -1,5 +1,6 @@
 """The public corpora that experiments use. docs/performance.md says where to get them."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -38,13 +39,18 @@ class Corpora:
 
     @cached_property
     def newsgroups(self):
-        """Counted by scikit-learn, so that the comparison owes nothing to our preprocessing."""
-        from sklearn.feature_extraction.text import CountVectorizer
+        return _counted(self.posts.texts)
 
-        counter = CountVectorizer(
-            stop_words="english", token_pattern=r"\b[a-zA-Z]{3,}\b", min_df=5, max_df=0.5
-        )
-        return tp.Corpus.from_counts(counter.fit_transform(self.posts.texts), counter.vocabulary_)
+    @cached_property
+    def subjects(self):
+        """20NG's subject lines: short texts, of about three words."""
+        lines = (re.search(r"Subject: ([^\t\n]*)", text) for text in self.posts.texts)
+        corpus = _counted([line[1] for line in lines if line])
+        return corpus[corpus.lengths() > 0]
+
+    def five(self):
+        others = {"KOS": self.kos, "poliblog5k": self.poliblog, "subjects": self.subjects}
+        return (dict(self.both()) | others).items()
 
     def both(self):
         return {"AP": self.ap, "20NG": self.newsgroups}.items()
@@ -61,3 +67,13 @@ class Corpora:
         relevant[*pairs.T] = True
         judged = np.flatnonzero(relevant.any(1))
         return corpus, [queries[i] for i in judged], relevant[judged]
+
+
+def _counted(texts):
+    """By scikit-learn, so that a comparison owes nothing to our preprocessing."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(
+        stop_words="english", token_pattern=r"\b[a-zA-Z]{3,}\b", min_df=5, max_df=0.5
+    )
+    return tp.Corpus.from_counts(counter.fit_transform(texts), counter.vocabulary_)

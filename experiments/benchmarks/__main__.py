@@ -8,6 +8,7 @@ import topicplate as tp
 from experiments.benchmarks import (
     audit,
     classical,
+    defaults,
     diagnostics,
     gibbs,
     placebos,
@@ -21,8 +22,11 @@ from experiments.corpora import Corpora
 BENCHMARKS = {
     "sweep": gibbs.sweep,
     "chains": gibbs.chains,
-    "quality": gibbs.quality,
-    "memory": gibbs.memory,
+    "quality": defaults.quality,
+    "recurrence": defaults.recurrence,
+    "planted": defaults.planted,
+    "intervals": defaults.intervals,
+    "memory": defaults.memory,
     "em": classical.em,
     "variational": classical.variational,
     "cvb0": classical.cvb0,

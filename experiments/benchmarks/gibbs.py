@@ -1,17 +1,11 @@
 """Collapsed Gibbs against tomotopy and topica."""
 
-import warnings
 from functools import partial
-from statistics import median
 
 import topicplate as tp
-from experiments.benchmarks import yardstick
 from experiments.benchmarks.measure import (
     Clock,
-    by_column,
-    in_new_process,
     interleaved,
-    peak_gigabytes,
     show,
     timed,
     token_lists,
@@ -75,33 +69,3 @@ def chains(corpora):
         for num_topics in (20, 100):
             contenders = {f"{n}:": partial(our_rate, corpus, num_topics, n) for n in (2, 1)}
             show(f"{name} K={num_topics}", interleaved(contenders, 5), "M tokens/s", True)
-
-
-def default_fit(counts, num_topics, seed=0):
-    warnings.simplefilter("ignore", tp.TopicplateWarning)
-    seconds, fit = timed(
-        tp.fit, tp.LDA(num_topics), tp.Corpus.from_counts(counts), seed=seed, progress=False
-    )
-    return seconds, fit.topic_word, peak_gigabytes()
-
-
-def quality(corpora):
-    """default fits at K=50 on two cores, compilation included"""
-    import topica
-
-    for name, corpus in corpora.both():
-        train, seen, unseen = yardstick.split(corpus.counts)
-        ours = [in_new_process(default_fit, train, 50, seed) for seed in range(3)]
-        peer = topica.LDA(50, num_threads=2)
-        peer_seconds, _ = timed(peer.fit, token_lists(train), progress=False)
-        peer_topics = by_column(peer.topic_word, peer.vocabulary)
-        show(name, {"topicplate": median(run[0] for run in ours), "topica": peer_seconds}, "s")
-        scores = ", ".join(f"{yardstick.perplexity(run[1], seen, unseen):.0f}" for run in ours)
-        peer_score = yardstick.perplexity(peer_topics, seen, unseen)
-        print(f"{'':26}perplexity {scores} (seeds 0 to 2) against {peer_score:.0f}", flush=True)
-
-
-def memory(corpora):
-    """the peak of a process that makes the default fit of 20NG at K=100"""
-    seconds, _, peak = in_new_process(default_fit, corpora.newsgroups.counts, 100)
-    print(f"  {peak:.2f} GB, {seconds:.0f} s")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
 
 
 def split(counts, seed=0):
@@ -36,3 +37,19 @@ def perplexity(topic_word, seen, unseen, doc_topic=None):
         theta = theta * (ratios @ phi) + 0.1
     theta = theta / theta.sum(1, keepdims=True)
     return np.exp(-unseen.data @ np.log(probabilities(theta, unseen)) / unseen.data.sum())
+
+
+def npmi(topic_word, counts):
+    """The mean over topics of the NPMI of their ten top words, counted by documents."""
+    present, scores = sp.csc_array(counts > 0, dtype=float), []
+    for words in np.argsort(-topic_word)[:, :10]:
+        both = (present[:, words].T @ present[:, words]).toarray() / counts.shape[0] + 1e-12
+        pairs = np.log(both / np.outer(both.diagonal(), both.diagonal())) / -np.log(both)
+        scores.append(pairs[np.triu_indices(10, 1)])
+    return np.mean(scores)
+
+
+def recurs(topic_word, other):
+    """For each topic, whether its one-to-one match has a Bhattacharyya coefficient of 0.8."""
+    overlap = np.sqrt(topic_word) @ np.sqrt(other).T
+    return overlap[linear_sum_assignment(-overlap)] >= 0.8

@@ -7,6 +7,8 @@ import pandas as pd
 lazy import arviz as az
 
 from topicplate.diagnostics.replication import replication
+from topicplate.inference.drivers.schedule import ROUND
+from topicplate.inference.drivers.summary import TRACKED
 from topicplate.inference.labels import overlap, partners
 from topicplate.results.alignment import require_fit
 from topicplate.results.display import printable
@@ -15,8 +17,10 @@ from topicplate.results.fit import Fit
 
 FEWEST_DRAWS = 20  # in each chain
 MAX_R_HAT = 1.05  # for the median over the top words' probabilities
-MAX_SCALAR_R_HAT = 1.2  # for one quantity, whose estimate from a few dozen draws is noisy
+MAX_SCALAR_R_HAT = 1.1  # for one quantity, whose estimate from a few dozen draws is noisy
+FEWEST_EFFECTIVE = 20  # draws, in all the chains
 STEEP = 0.02  # nats per token, gained from the first half of the draws to the second
+DOUBTFUL = ("splits", "merges", "differs")
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +32,11 @@ class Diagnosis:
     topics: pd.DataFrame
     r_hat: dict[str, float]  # the median for each variable; empty for an optimiser
     ess: dict[str, float]
+
+    @property
+    def reportable(self) -> list[int]:
+        """The topics that every other run found too."""
+        return self.topics.index[self.topics["status"] == "replicates"].tolist()
 
     def __repr__(self) -> str:
         figures = [f"{n}: R-hat {r:.2f}, ESS {self.ess[n]:.0f}" for n, r in self.r_hat.items()]
@@ -41,9 +50,6 @@ def diagnose(fit: Fit) -> Diagnosis:
     """Say whether the chains agree, after aligning their topics, and which topics replicate."""
     require_fit(fit, "diagnose")
     topics = replication(fit)
-    unstable = topics.index[
-        topics["status"].isin(["splits", "merges", "differs"]) & (topics["note"] != "empty")
-    ]
     r_hat: dict[str, np.ndarray] = {}
     ess: dict[str, np.ndarray] = {}
     if fit.has_chains and fit.draws["topic_share"].shape[1] >= 8:
@@ -52,8 +58,11 @@ def diagnose(fit: Fit) -> Diagnosis:
         topics["ess"] = _median(ess["top_word_probability"], 1)
     topics["words"] = [" ".join(words) for words in fit.top_words(5)]
     medians = [{name: float(_median(a)) for name, a in figures.items()} for figures in (r_hat, ess)]
-    judge = _judge_chains if fit.has_chains else _judge_restarts
-    return Diagnosis(*judge(fit, list(unstable), medians[0]), topics, medians[0], medians[1])
+    status = topics["status"]
+    judged = (
+        _judge_chains(fit, status, *medians) if fit.has_chains else _judge_restarts(fit, status)
+    )
+    return Diagnosis(*judged, topics, *medians)
 
 
 def _mixing(fit: Fit) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -85,34 +94,34 @@ def _median(values: np.ndarray, axis: int | None = None) -> np.ndarray:
     return np.ma.filled(np.ma.median(np.ma.masked_invalid(np.atleast_1d(values)), axis), np.nan)
 
 
-def _judge_chains(fit: Fit, unstable: list[int], r_hat: dict[str, float]) -> tuple[str, str]:
-    name = next(name for name in SCALARS if name in fit.traces)
-    trace = fit.traces[name]
-    longer = "raise num_warmup and num_samples."
+def _judge_chains(
+    fit: Fit, status: pd.Series, r_hat: dict[str, float], ess: dict[str, float]
+) -> tuple[str, str]:
+    trace, longer = fit.traces[next(n for n in SCALARS if n in fit.traces)], _longer(fit)
     if trace.shape[1] < FEWEST_DRAWS:
         return "too short", f"{trace.shape[1]} draws a chain cannot show convergence; {longer}"
     early, late = np.array_split(trace, 2, axis=1)
-    gain = np.mean(late.mean(1) - early.mean(1))
+    gain, is_agreed = np.mean(late.mean(1) - early.mean(1)), not status.isin(DOUBTFUL).any()
     is_climbing = gain > 1.5 * late.std(1).mean()
-    if is_climbing and (not unstable or gain > STEEP * fit.document_lengths.sum()):
+    if is_climbing and (is_agreed or gain > STEEP * fit.document_lengths.sum()):
         return "too short", f"the chains are still climbing; {longer}"
-    if unstable:
-        also = " They are also still climbing." if is_climbing else ""
-        return "different modes", _about_modes(fit, unstable, "chains") + also
-    diverging = int(fit.traces.get("diverging", np.zeros(0)).sum())
-    if diverging:
-        return (
-            "too short",
-            f"{diverging} NUTS moves diverged; lengthen the warm-up or reparameterise.",
-        )
-    worst_other = max(
-        (r for n, r in r_hat.items() if n != "top_word_probability" and not np.isnan(r)), default=1
+    unmixed = [
+        name
+        for name in r_hat
+        if r_hat[name] > (MAX_R_HAT if name == "top_word_probability" else MAX_SCALAR_R_HAT)
+        or ess[name] < FEWEST_EFFECTIVE
+    ]
+    doubts = "; ".join(
+        f"{n} has R-hat {r_hat[n]:.2f} and ESS {ess[n]:.0f}" for n in unmixed if n not in TRACKED
     )
-    if r_hat["top_word_probability"] > MAX_R_HAT or worst_other > MAX_SCALAR_R_HAT:
-        return (
-            "too short",
-            f"the topics are alike, but their probabilities do not yet agree; {longer}",
-        )
+    if not is_agreed:
+        also = f" The chains do not agree on all parameters ({doubts})." * bool(doubts)
+        return "different modes", _about_modes(status, "chains") + also
+    if diverging := int(fit.traces.get("diverging", np.zeros(0)).sum()):
+        return "too short", f"{diverging} NUTS moves diverged; reparameterise, or {longer}"
+    if unmixed or fit.converged is False:
+        doubts = doubts or "their probabilities do not yet agree"
+        return "too short", f"the topics are alike, but {doubts}; {longer}"
     if len(trace) == 1:
         return (
             "one run",
@@ -122,24 +131,47 @@ def _judge_chains(fit: Fit, unstable: list[int], r_hat: dict[str, float]) -> tup
     if any((order != np.arange(fit.num_topics)).any() for order in orders):
         return (
             "label switching",
-            "the chains agree and only number the topics differently; use the fit.",
+            f"the chains agree and only number the topics differently; {_to_report(status)}",
         )
-    return "converged", "the chains agree; use the fit."
+    return "converged", f"the chains agree; {_to_report(status)}"
 
 
-def _judge_restarts(fit: Fit, unstable: list[int], _: dict[str, float]) -> tuple[str, str]:
+def _judge_restarts(fit: Fit, status: pd.Series) -> tuple[str, str]:
     if not fit.converged:
         return "too short", "the objective had not settled; raise max_iter."
     if len(fit.chain_topic_word) == 1:
         return "one run", "it settled, but it takes two runs to compare; raise num_restarts."
-    if unstable:
-        return "different modes", _about_modes(fit, unstable, "restarts")
-    return "converged", "the restarts find the same topics; use the fit."
+    if status.isin(DOUBTFUL).any():
+        return "different modes", _about_modes(status, "restarts")
+    return "converged", f"the restarts find the same topics; {_to_report(status)}"
 
 
-def _about_modes(fit: Fit, unstable: list[int], runs: str) -> str:
-    listed = ", ".join(map(str, unstable[:12])) + ", ..." * (len(unstable) > 12)
-    return (
-        f"the {runs} disagree on {len(unstable)} of {fit.num_topics} topics ({listed}); rely on "
-        "those that replicate, or try fewer topics."
-    )
+def _longer(fit: Fit) -> str:
+    """Four times the steps halve the error of an average."""
+    settings, draws = fit.method_settings.arguments, fit.draws["topic_share"].shape[1]
+    if "thinning" not in settings:
+        return "raise num_warmup and num_samples."
+    steps = max(4 * draws, 2 * FEWEST_DRAWS) * settings["thinning"]
+    warmup = settings["num_warmup"] or ROUND * np.shape(fit.traces.get("warmup_log_joint", [[]]))[1]
+    return f"fit again with num_warmup={max(2 * warmup, steps // 2)} and num_samples={steps}."
+
+
+def _about_modes(status: pd.Series, runs: str) -> str:
+    doubtful = status.index[status.isin(DOUBTFUL)]
+    found = f"the {runs} disagree on {len(doubtful)} of {len(status)} topics ({_listed(doubtful)})"
+    if 2 * len(doubtful) <= len(status):
+        return f"{found}; {_to_report(status)}"
+    return f"{found}; {_to_report(status)} Use `select` to see if another number does better."
+
+
+def _to_report(status: pd.Series) -> str:
+    num_sound, empty = (status == "replicates").sum(), status.index[status == "empty"]
+    advice = f"report the {num_sound} that replicate." if num_sound else "report none of them."
+    advice = "report them all." if num_sound == len(status) else advice
+    if empty.empty:
+        return advice
+    return f"{advice} Some are empty ({_listed(empty)}), so {len(status) - len(empty)} topics would do."
+
+
+def _listed(topics: pd.Index) -> str:
+    return ", ".join(map(str, topics[:12])) + ", ..." * (len(topics) > 12)

@@ -29,13 +29,9 @@ def replication(fit: Fit) -> pd.DataFrame:
         table["status"] = [f.most_common(1)[0][0] if f else "replicates" for f in failures]
     spread = _spread_over_documents(fit)
     is_background = (spread > BACKGROUND_SPREAD) & (spread > 1.5 * np.median(spread))
-    # Counted tokens, where a sampler has them: the prior gives even an empty topic a share.
-    shares = (
-        fit.draws["topic_share"][fit.best_chain].mean(0) if fit.has_chains else fit.topic_shares
-    )
-    table["note"] = np.select(
-        [shares < EMPTY / fit.num_topics, is_background], ["empty", "background"], ""
-    )
+    is_empty = fit.topic_sizes < EMPTY * fit.topic_sizes.mean()
+    table["note"] = np.select([is_empty, is_background], ["empty", "background"], "")
+    table.loc[is_empty, "status"] = "empty"  # all empty topics are alike, and so would match
     return table.rename_axis("topic")
 
 

@@ -12,13 +12,16 @@ lazy from matplotlib.figure import Figure
 from topicplate.corpus.matching import as_corpus
 from topicplate.diagnostics.coherence import coherence
 from topicplate.diagnostics.heldout import heldout, ratio_error
+from topicplate.diagnostics.replication import replication
 from topicplate.diagnostics.words import diversity
-from topicplate.errors import InputError
+from topicplate.errors import InputError, warn
 from topicplate.inference.drivers.protocol import Method
 from topicplate.models.lda import LDA
+from topicplate.results.fit import Fit
 from topicplate.results.fitting import fit
 
 NEGLIGIBLE = 0.002  # of the perplexity; two fits of one model differ by as much
+ENOUGH_REPLICATE = 0.7  # of the topics; or nearly as many as in the model that has most
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,11 +30,30 @@ class Selection:
 
     table: pd.DataFrame
     models: list[Any]
-    choice: int  # the row with the fewest topics among those as good as the best
+    choice: int
 
     @property
     def best(self) -> Any:
         return self.models[self.choice]
+
+    @property
+    def edge(self) -> str | None:
+        """Whether the choice is the "smallest" or "largest" tried, so that one beyond might win."""
+        sizes, chosen = self.table["topics"], self.table["topics"][self.choice]
+        if sizes.nunique() == 1:
+            return None
+        return (
+            "largest"
+            if chosen == sizes.max()
+            else "smallest"
+            if 1 < chosen == sizes.min()
+            else None
+        )
+
+    @property
+    def _caution(self) -> str:
+        beyond = "more" if self.edge == "largest" else "fewer"
+        return f"that is the {self.edge} number of topics tried, at the edge; try {beyond} too"
 
     def plot(self) -> Figure:
         table, figure = self.table, Figure((7, 4), layout="constrained")
@@ -58,7 +80,8 @@ class Selection:
 
     def __repr__(self) -> str:
         table = self.table.round(3).to_string(index=False)
-        return f"{table}\nchoose {self.table['model'][self.choice]}"
+        edge = f", but {self._caution}" * bool(self.edge)
+        return f"{table}\nchoose {self.table['model'][self.choice]}{edge}"
 
 
 def select(
@@ -89,19 +112,48 @@ def select(
                 "topics": fitted.num_topics,
                 "perplexity": scores[-1].perplexity,
                 "error": scores[-1].standard_error,
-                "umass": coherence(fitted, train, "umass").mean(),
+                "umass": (umass := coherence(fitted, train, "umass")).mean(),
+                "umass_error": umass.std() / len(umass) ** 0.5,
                 "diversity": diversity(fitted),
+                "replicating": _replicating(fitted),
             }
         )
     table = pd.DataFrame(rows)
-    lowest = scores[int(table["perplexity"].argmin())]
-    errors = np.array(
-        [ratio_error(s.by_document - lowest.by_document, lowest.lengths) for s in scores]
-    )
-    table.insert(4, "excess", table["perplexity"] - lowest.perplexity)
-    table.insert(5, "excess_error", errors * lowest.perplexity)
-    allowed = np.maximum(2 * table["excess_error"], NEGLIGIBLE * lowest.perplexity)
-    as_good = table[(table["excess"] <= allowed) & np.isfinite(table["perplexity"])]
-    if as_good.empty:
+    if not np.isfinite(table["perplexity"]).any():
         raise InputError("every model gives some held-out word no probability; add smoothing")
-    return Selection(table, candidates, int(as_good.sort_values(["topics", "perplexity"]).index[0]))
+    excess, errors = _excess(scores, int(table["perplexity"].argmin()))
+    table.insert(4, "excess", excess)
+    table.insert(5, "excess_error", errors)
+    if (selection := Selection(table, candidates, _choose(table, scores))).edge:
+        warn(f"{table['model'][selection.choice]} is the choice, but {selection._caution}")
+    return selection
+
+
+def _replicating(fitted: Fit) -> float:
+    """The share of the topics that the fit's other runs found too; NaN if it has none."""
+    if len(fitted.chain_topic_word) == 1:
+        return np.nan
+    return float(np.mean(replication(fitted)["status"] == "replicates"))
+
+
+def _excess(scores: list[Any], row: int) -> tuple[np.ndarray, np.ndarray]:
+    base = scores[row]
+    errors = [ratio_error(s.by_document - base.by_document, base.lengths) for s in scores]
+    return np.array([s.perplexity for s in scores]) - base.perplexity, np.array(
+        errors
+    ) * base.perplexity
+
+
+def _choose(table: pd.DataFrame, scores: list[Any]) -> int:
+    """Of the models that replicate, those that predict best; of those, the coherent; the smallest."""
+    left = table[np.isfinite(table["perplexity"])]
+    left = left[~(left["replicating"] < min(ENOUGH_REPLICATE, left["replicating"].max() - 0.1))]
+    excess, errors = _excess(scores, best := int(left["perplexity"].idxmin()))
+    left = left[
+        (excess <= np.maximum(2 * errors, NEGLIGIBLE * scores[best].perplexity))[left.index]
+    ]
+    top = left.loc[left["umass"].idxmax()]
+    left = left[
+        top["umass"] - left["umass"] <= 2 * np.hypot(top["umass_error"], left["umass_error"])
+    ]
+    return int(left.sort_values(["topics", "perplexity"]).index[0])

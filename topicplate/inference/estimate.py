@@ -15,7 +15,7 @@ class Estimate:
     doc_topic: np.ndarray  # (D, K), from the best chain
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # priors and global sites
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, steps)
-    converged: bool | None = None  # None for a sampler, which has no stopping rule
+    converged: bool | None = None  # None for a Gibbs run whose lengths its user chose
     # What doc_topic holds, and so how new documents are folded in: LDA's posterior "mean", a
     # "mode", the "membership" of a mixture, or the mean under a "program" that must be run.
     summary: str = "mean"
@@ -24,6 +24,8 @@ class Estimate:
     topic_axes: dict[str, Any] = field(default_factory=dict)  # of the draws, from the end
     top_word_columns: np.ndarray | None = None  # (K, 10): the words of "top_word_probability"
     variances: dict[str, np.ndarray] = field(default_factory=dict)  # of topic_word and doc_topic
+    # For each of those that has intervals, its Dirichlet prior, with one row if all share it.
+    smoothing: dict[str, np.ndarray] = field(default_factory=dict)
     covariates: tuple[str, ...] = ()  # those that the program was offered
     columns_read: tuple[str, ...] = ()  # of the metadata, by the program or its inputs
     encoding: dict[str, Any] = field(default_factory=dict)  # the model's inputs, as plain data

@@ -23,6 +23,7 @@ SMALL_CELLS = 250_000
 CELLS_PER_THREAD = 400_000
 TOLERANCE = 1e-7
 ELONGATED = 10  # PROPACK keeps vectors of both sides orthogonal, and AᵀA has only the shorter
+BLOCK, EXTRA_BLOCKS = 8, 12  # a rough SVD searches three times its rank, and this many blocks more
 
 _libraries = cache(ThreadpoolController)
 
@@ -53,6 +54,36 @@ def truncated_svd(matrix: sp.csr_array, rank: int) -> Factors:
     # Rounded, so that entries equal but for noise always give the same sign.
     signs = np.sign(right[np.arange(rank), abs(right).round(9).argmax(1)])
     return left * signs, values, right * signs[:, None]
+
+
+def rough_svd(matrix: sp.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """U and V in float32, by block Lanczos. Vectors are left out if their values are near zero.
+
+    It is for a start: several times quicker at a high rank, but the last vectors are inexact.
+    """
+    if matrix.shape[0] > matrix.shape[1]:
+        return rough_svd(matrix.T.tocsr(), rank)[::-1]
+    rows, rng, transposed = matrix.shape[0], np.random.default_rng(0), matrix.T.tocsr()
+    size = (3 * rank // BLOCK + EXTRA_BLOCKS) * BLOCK
+    if size >= rows:
+        basis, gram = np.eye(rows, dtype=np.float32), (matrix @ transposed).toarray()
+    else:
+        basis, gram = np.zeros((size, rows), np.float32), np.zeros((size, size), np.float32)
+        block = matrix @ rng.standard_normal((matrix.shape[1], BLOCK), np.float32)
+        for first in range(0, size, BLOCK):
+            # The noise takes over once the matrix's rank is used up.
+            block += 1e-6 * abs(block).max() * rng.standard_normal(block.shape, np.float32)
+            for _ in range(2):  # once leaves too much rounding error
+                block = scipy.linalg.qr(
+                    block - basis[:first].T @ (basis[:first] @ block), mode="economic"
+                )[0]
+            basis[first : first + BLOCK] = block.T
+            block = matrix @ (transposed @ block)
+            gram[first : first + BLOCK, : first + BLOCK] = block.T @ basis[: first + BLOCK].T
+    squares, vectors = (a[..., ::-1][..., :rank] for a in np.linalg.eigh(gram))
+    is_real = squares > 1e-5 * squares[0]
+    left = basis.T @ vectors[:, is_real]
+    return left, transposed @ left / np.sqrt(squares[is_real])
 
 
 def _iterative_svd(matrix: sp.csr_array, rank: int, solver: str) -> Factors:

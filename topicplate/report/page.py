@@ -65,9 +65,9 @@ def _of_fit(fit: Fit, corpus: Corpus | None, told: Disclosure) -> dict[str, Any]
         )
         columns, rankings = np.unique(told.top_columns(relevance, SHOWN_WORDS), return_inverse=True)
         figures = [fit.topic_word[topic, columns]]
-        if fit.variances:
+        if "topic_word" in fit.smoothing:
             figures += fit.interval("topic_word", at=(topic, columns))
-        facts = {"Status": f"{row['status']} {row['note'] and f'({row["note"]})'}".strip()}
+        facts = {"Status": ", ".join(dict.fromkeys(filter(None, row[["status", "note"]])))}
         for label, name in ("Similarity to other runs", "similarity"), ("R-hat", "r_hat"):
             if np.isfinite(row.get(name, np.nan)):
                 facts[label] = f"{row[name]:.2f}"
@@ -78,7 +78,7 @@ def _of_fit(fit: Fit, corpus: Corpus | None, told: Disclosure) -> dict[str, Any]
                 "words": _words(fit, columns, figures),
                 "rankings": rankings.tolist(),
                 "place": places[topic].round(3).tolist(),
-                "unstable": row["status"] in ("splits", "merges", "differs"),
+                "unstable": row["status"] not in ("replicates", "not compared"),
                 "facts": [*facts.items(), *_withheld(fit.topic_word[topic], told)],
             }
         )
@@ -87,7 +87,7 @@ def _of_fit(fit: Fit, corpus: Corpus | None, told: Disclosure) -> dict[str, Any]
     return {
         "topics": topics,
         "is_probabilistic": True,
-        "has_intervals": bool(fit.variances),
+        "has_intervals": "topic_word" in fit.smoothing,
         "diagnosis": diagnosis,
         "check": check,
         "trace": _trace(fit),

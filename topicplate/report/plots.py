@@ -28,7 +28,7 @@ def plot_words(fit: Fit, topics: Sequence[int] | None = None, num_words: int = 1
     for number, topic in enumerate(chosen, 1):
         words, axes = tops[topic], figure.add_subplot(rows, columns, number)
         axes.barh(range(len(words)), fit.topic_word[topic, words], color=BLUE)
-        if fit.variances:
+        if "topic_word" in fit.smoothing:
             axes.hlines(
                 range(len(words)), *fit.interval("topic_word", at=(topic, words)), color="black"
             )

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-lazy from scipy.special import betaincinv
 lazy from xarray import DataTree
 
 from topicplate.errors import InputError, require_choice, require_number
@@ -14,6 +13,7 @@ from topicplate.inference.estimate import Estimate
 from topicplate.results import export
 from topicplate.results.aspects import Aspects
 from topicplate.results.base import CorpusResult, top_names, warn_of_empty_documents
+from topicplate.results.intervals import quantiles
 from topicplate.results.settings import Configured
 lazy from topicplate.corpus.corpus import Corpus
 lazy from topicplate.inference.fold_in import FoldIn, Memberships
@@ -56,6 +56,16 @@ class Fit(Estimate, Configured, CorpusResult):
         return self.document_lengths @ self.doc_topic / self.document_lengths.sum()
 
     @cached_property
+    def topic_sizes(self) -> np.ndarray:
+        """Tokens in each topic: as counted, by a sampler. `topic_shares` includes the prior."""
+        shares = (
+            self.draws["topic_share"][self.best_chain].mean(0)
+            if self.has_chains
+            else self.topic_shares
+        )
+        return shares * self.document_lengths.sum()
+
+    @cached_property
     def word_shares(self) -> np.ndarray:
         """Each word's share of the corpus, under the fit."""
         return self.topic_shares @ self.topic_word
@@ -74,20 +84,31 @@ class Fit(Estimate, Configured, CorpusResult):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Central credible intervals for "topic_word" or "doc_topic", or for the entries `at`.
 
-        Each is that of the Beta distribution with the entry's mean and variance in the best
-        chain, so it is the uncertainty within one mode.
+        They are from the best chain, so they are the uncertainty within one mode.
         """
         require_choice("table", table, ("topic_word", "doc_topic"))
         require_number("prob", prob, 0, 1)
-        if table not in self.variances:
-            raise InputError(f"{self.method_settings.name} finds a point, which has no intervals")
-        mean = np.clip(getattr(self, table)[at], 1e-300, 1 - 1e-12)
-        limit = mean * (1 - mean)
-        mass = limit / np.clip(self.variances[table][at], 1e-12 * limit, (1 - 1e-6) * limit) - 1
-        low, high = (
-            betaincinv(mean * mass, (1 - mean) * mass, (1 + s * prob) / 2) for s in (-1, 1)
+        if table not in self.smoothing:
+            raise InputError(self._why_no_interval(table))
+        mean, prior = getattr(self, table), self.smoothing[table]
+        counted = self.document_lengths if table == "doc_topic" else self.topic_sizes
+        mass = (counted + prior.sum(1, float))[:, None]
+        parts = (
+            np.broadcast_to(a, mean.shape)[at] for a in (mean, self.variances[table], prior, mass)
         )
+        low, high = quantiles([(1 - prob) / 2, (1 + prob) / 2], *parts)
         return low, high
+
+    def _why_no_interval(self, table: str) -> str:
+        name, site = self.method_settings.name, "phi" if table == "topic_word" else "theta"
+        if self.has_chains:
+            return (
+                f"two moments are too few for intervals on this model's {site}; fit with "
+                f"keep_draws=True, and take quantiles of fit.draws[{site!r}][fit.best_chain]"
+            )
+        fault = "is approximate, and its intervals would be too narrow"
+        fault = fault if self.variances else "finds a point, which has no intervals"
+        return f"{name} {fault}; fit by a sampler, such as CollapsedGibbs"
 
     def to_arviz(self) -> DataTree:
         """The draws as ArviZ takes them, with every chain's topics in this fit's order."""

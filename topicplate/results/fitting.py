@@ -67,6 +67,8 @@ def fit(
     require_seed(seed)
     job = Job(int(seed), devices=Devices(devices))
     structure, corpus, method = plan(model, corpus, method, job.devices)
+    if job.devices.num_processes > 1 and getattr(method, "start", "") is None:
+        method = replace(method, start="random")  # no process has all the documents for an SVD
     origin: dict[str, Any] = {
         "model_settings": Settings.of(model),
         "method_settings": Settings.of(method),
@@ -103,7 +105,7 @@ def plan(model: Model, given: Any, method: Any, devices: Devices) -> tuple[Struc
         structure = read_structure(model, TupleData.from_tuples(tuples))
         return structure, tuples, method or default_method(structure, tuples, devices)
     if isinstance(given, Store):
-        structure = _structure_of(model, given[:STORE_SAMPLE], Devices(alone=True))
+        structure = _structure_of(model, given[:STORE_SAMPLE], Devices(alone=True), given)
         chosen = method or default_method(structure, given, devices)
         is_alone = devices.mesh.size == 1 and not structure.sample.encoding.inputs
         if is_alone and getattr(chosen, "takes_stores", False):
@@ -147,13 +149,19 @@ def update(previous: Fit, documents: Any, *, progress: bool | Report | None = No
     return replace(previous, **vars(estimate), **remembered, method_settings=Settings.of(method))
 
 
-def _structure_of(model: Model, corpus: Corpus, devices: Devices) -> Structure:
+def _structure_of(
+    model: Model, corpus: Corpus, devices: Devices, store: Store | None = None
+) -> Structure:
+    """If there is a `store`, the corpus is a sample of it."""
     counts = corpus.counts
     cells = spaced(counts.nnz) if counts.nnz else np.zeros(0, int)
     doc = (np.searchsorted(counts.indptr, cells, "right") - 1).astype(np.int32)
     unit = unit_of(np.array([devices.sum(counts.sum()) / max(devices.sum(counts.nnz), 1)]))
     tokens = Data.of_tokens(corpus, model, doc, counts.indices[cells].astype(np.int32), unit=unit)
-    return read_structure(model, tokens)
+    structure = read_structure(model, tokens)
+    if store is not None:
+        return structure.scaled_to(store.num_tokens, len(store))
+    return structure.scaled_to(devices.sum(counts.sum(dtype=float)), devices.sum(len(corpus)))
 
 
 @contextmanager

@@ -7,6 +7,8 @@ field here as "saved name=attribute". Any other change needs a new version, with
 
 from typing import Any
 
+import numpy as np
+
 VERSION = 2
 
 _CORPUS = "vocabulary preprocessing ids document_lengths corpus_digest word_numbers"
@@ -15,7 +17,7 @@ _ASPECTS = "shares factors labels"
 _RECORDS = {
     "Fit": f"""{_CORPUS} {_RUN} chain_topic_word doc_topic parameters summary draws topic_axes
         top_word_columns variances covariates columns_read encoding guide_parameters is_admixture
-        draws_documents obstacle metadata groups""",
+        draws_documents obstacle metadata groups smoothing""",
     "LatentSpace": f"""{_CORPUS}
         doc_coordinates singular_values components squared_norm weighting term_weights normalize""",
     "Aspects": _ASPECTS,
@@ -45,5 +47,8 @@ def upgraded(record: str, fields: dict[str, Any], version: int) -> dict[str, Any
     if (version, record) == (1, "Preprocessing"):
         return fields | {"rules": 1}
     if (version, record) == (1, "Fit"):
-        return fields | {"draws_documents": getattr(fields["model_settings"], "name", "") == "PLSA"}
+        return fields | {
+            "draws_documents": getattr(fields["model_settings"], "name", "") == "PLSA",
+            "smoothing": {table: np.zeros((1, 1)) for table in fields.get("variances", ())},
+        }
     return fields

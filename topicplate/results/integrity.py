@@ -77,6 +77,13 @@ def _check_tables(fit: Fit) -> None:
             raise InputError(f"{label} has negative entries")
         if _is_built_in(fit):  # a user's theta need not sum to one before it is reported
             _require_within(label, variance, -1, 0.25 + ROUNDING)
+    for name, prior in fit.smoothing.items():
+        require_choice("a table with a prior", name, tuple(fit.variances))
+        shape = (
+            1 if n == 1 else size
+            for n, size in zip(np.shape(prior), getattr(fit, name).shape, strict=False)
+        )
+        _require_table(f"the prior of {name}", prior, *shape, within=NOT_NEGATIVE)
 
 
 def _check_draws(fit: Fit) -> None:

@@ -18,7 +18,6 @@ from topicplate.inference.structure import views
 from topicplate.inference.structure.log_space import FLOOR
 from topicplate.inference.structure.record import Structure
 from topicplate.models import contract
-from topicplate.models.concentration import DEFAULT_PRIOR
 from topicplate.models.contract import Values
 from topicplate.models.data import Data
 
@@ -27,7 +26,7 @@ def with_tables(structure: Structure, data: Any, reading: Reading) -> Reading:
     """On the host, and with the Dirichlets given z for a theta or phi that is left out."""
     reading = {name: _on_host(value) for name, value in reading.items()}
     for site in structure.learned.values():
-        reading.setdefault(site, np.full(structure.sites[site].shape, DEFAULT_PRIOR))
+        reading.setdefault(site, structure.first_values[site])
     if (missing := structure.collapsible - reading.keys()) and "z" in reading:
         priors = structure.priors
         if not all(map(structure.is_constant, missing)):
@@ -47,7 +46,7 @@ def warn_of_unlearned(structure: Structure, reading: Reading) -> None:
     if names := [site for site in structure.learned.values() if site not in reading]:
         warn(
             f"the run was too short to learn {' and '.join(names)}, or its method cannot; "
-            f"{DEFAULT_PRIOR} was used"
+            "the first value was kept"
         )
 
 

@@ -42,8 +42,9 @@ def add(moments: Moments, table: Any, order: np.ndarray, axis: int) -> None:
         np.add.at(moments[name].ravel("K"), places, term)
     if moments["prior"] is not prior and not np.array_equal(moments["prior"], prior):
         _settle(moments)
-        moments |= {"prior": prior, "per_mass": np.zeros_like(per_mass)}
+        moments |= {"prior": prior, "per_mass": np.zeros_like(per_mass), "waiting": 0}
     moments["per_mass"] += per_mass
+    moments["waiting"] += 1
 
 
 def mean(moments: Moments) -> np.ndarray:
@@ -58,10 +59,17 @@ def variance(moments: Moments, mean: np.ndarray) -> np.ndarray:
     return squares.astype(np.float32)
 
 
+def mean_prior(moments: Moments) -> np.ndarray | None:
+    """None if draws were added, and not Dirichlets."""
+    _settle(moments)
+    return (moments["priors"] / moments["size"]).astype("f") if "priors" in moments else None
+
+
 def _settle(moments: Moments) -> None:
     """Add the terms that have waited."""
     if moments["prior"] is not None:
         prior, (first, second) = moments["prior"].astype(np.float64), moments["per_mass"]
         moments["sums"] += first[:, None] * prior
         moments["squares"] += second[:, None] * (prior * (prior + 1))
+        moments["priors"] = moments.get("priors", 0) + moments["waiting"] * prior
         moments["prior"] = None

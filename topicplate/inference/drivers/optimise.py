@@ -11,9 +11,10 @@ from topicplate.errors import InputError, warn
 from topicplate.inference.dirichlet import Dirichlets
 from topicplate.inference.drivers import completion, snapshot, tracking
 from topicplate.inference.drivers.averages import Averages, Point
+from topicplate.inference.drivers.first_topics import Weights
 from topicplate.inference.drivers.job import Job, require_unfinished
 from topicplate.inference.drivers.protocol import Optimiser, Stopping
-from topicplate.inference.drivers.starts import Start, Weights
+from topicplate.inference.drivers.starts import Start
 from topicplate.inference.drivers.summary import aligned_draws, summarise
 from topicplate.inference.estimate import Estimate
 from topicplate.inference.structure.record import Structure
@@ -31,7 +32,7 @@ class Restarts(NamedTuple):
 def optimise(
     method: Optimiser, structure: Structure, corpus: Any, job: Job, given: Weights | None = None
 ) -> Estimate:
-    """`given` weights take the place of a random start or the SVD's."""
+    """`given` weights take the place of the usual start."""
     states, best, traces, converged = climb(method, structure, corpus, job, given)
     runs = [_read(method, structure, states.pop(0), job.rng(n, 0, 1)) for n in range(len(states))]
     fields = summarise(structure, runs, best, method.finds_mode)
@@ -49,7 +50,9 @@ def climb(
     rule, states, all_traces, num_reported = method.stopping(data), list[Any](), list[Any](), 0
     for number in range(method.num_restarts):
         previous = states[-1] if states else None
-        start = Start(structure, corpus, data, job.devices, job.seed, number, previous, given)
+        start = Start(
+            method, structure, corpus, data, job.devices, job.seed, number, previous, given
+        )
         state = method.init(job.key(number, 0), structure, data, start)
         del start
         done, traces = 0, dict[str, list[float]]()

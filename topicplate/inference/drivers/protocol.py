@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from topicplate.errors import require_integer, require_number
+from topicplate.errors import require_choice, require_integer, require_number
 from topicplate.files import PathLike
 from topicplate.inference import memory
 from topicplate.inference.drivers.devices import Devices
@@ -33,13 +33,15 @@ def pytree[T](cls: type[T]) -> type[T]:
 
 
 def start_is_called_init[T](cls: type[T]) -> type[T]:
-    """Users set `init="svd"`. The field is `start`, since a method's `init` is its function."""
+    """Users set `init="random"`. The field is `start`, since a method's `init` is its function."""
     plain = cls.__init__
 
     @wraps(plain)
     def initialise(self: T, *arguments: Any, **settings: Any) -> None:
         renamed = {"start": settings.pop("init")} if "init" in settings else {}
         plain(self, *arguments, **settings | renamed)
+        if self.start is not None:  # type: ignore[attr-defined]
+            require_choice("init", self.start, ("random", "svd"))  # type: ignore[attr-defined]
 
     cls.__init__ = initialise  # type: ignore[method-assign, assignment]
     return cls
@@ -82,8 +84,8 @@ class Sampler(Method):
     True, or with theta and phi in the given folder.
     """
 
-    num_warmup: int = 200
-    num_samples: int = 200
+    num_warmup: Any = 200  # None, in a class that has it for its default, is left to the driver
+    num_samples: Any = 200
     num_chains: int = 2
     thinning: int = 5
     keep_draws: bool | PathLike = False
@@ -92,9 +94,9 @@ class Sampler(Method):
     most_steps: ClassVar[int] = 10  # in one call of `advance`
 
     def __post_init__(self) -> None:
-        require_integer("num_warmup", self.num_warmup, 0)
-        for name in ("num_samples", "num_chains", "thinning"):
-            require_integer(name, getattr(self, name), 1)
+        for name in ("num_warmup", "num_samples", "num_chains", "thinning"):
+            if (value := getattr(self, name)) is not None or getattr(type(self), name) is not None:
+                require_integer(name, value, int(name != "num_warmup"))
 
     def require_capacity(self, structure: Structure, corpus: Any) -> None:
         sizes = corpus.counts.sum(dtype=float), corpus.counts.shape, structure.num_topics

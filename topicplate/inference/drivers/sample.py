@@ -1,7 +1,7 @@
 """The loop of every sampler: chains side by side, a warm-up, and kept draws."""
 
+from concurrent.futures import Executor
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import jax
@@ -13,8 +13,9 @@ from topicplate.inference.drivers import completion, snapshot, tracking, whole_d
 from topicplate.inference.drivers.averages import Averages
 from topicplate.inference.drivers.job import Job, require_unfinished
 from topicplate.inference.drivers.protocol import Reading, Sampler
+from topicplate.inference.drivers.schedule import Schedule, has_mixed
 from topicplate.inference.drivers.starts import Start
-from topicplate.inference.drivers.summary import aligned_draws, summarise
+from topicplate.inference.drivers.summary import aligned_draws, smoothing, summarise
 from topicplate.inference.estimate import Estimate
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.threads import threads
@@ -22,35 +23,29 @@ from topicplate.inference.structure.record import Structure
 from topicplate.inference.structure.views import SIDES
 from topicplate.inference.svd import one_blas_thread
 
-ROUND = 10  # steps of the warm-up between two calls of `adapt`
 WORK_PER_CALL = 4e9  # tokens x (K + 50): about a second on a core, so that Ctrl-C is heard
+# In nats per token. Modes of real text differ by less, and the first chain's mode recurs best.
+CLEARLY_BETTER = 0.05
 
 
 def sample(method: Sampler, structure: Structure, corpus: Corpus, job: Job) -> Estimate:
-    warmup, end = method.num_warmup, method.num_warmup + method.num_samples
-    warm_stops = [*range(ROUND, warmup, ROUND), warmup] if warmup else []
-    kept = [*range(warmup + method.thinning, end, method.thinning), end]
-    stride, stops = _stride(method, structure, corpus, job), {*warm_stops, *kept}
-    pauses = [
-        p for a, b in pairwise([0, *sorted(stops)]) for p in (*range(a + stride, b, stride), b)
-    ]
-    run = _Run(method, structure, corpus, job, len(kept))
-    done, chains = run.resume(), range(method.num_chains)
-    require_unfinished(done, end)
-    if run.num_kept != sum(step <= done for step in kept):
-        raise InputError("a run can be extended only from a num_samples that thinning divides")
-
+    schedule = Schedule(method, structure, job.devices.sum(corpus.counts.sum(dtype=float)))
+    stride, chains = _stride(method, structure, corpus, job), range(method.num_chains)
     with threads(job.devices.most_threads) as pool, one_blas_thread():
-        for until in [pause for pause in pauses if pause > done]:
+        run = _Run(schedule, structure, corpus, job, pool)
+        done = run.resume()
+        while done < schedule.end:
+            until = min(done + stride, stop := schedule.next_stop(done))
             list(pool.map(partial(run.advance, done=done, until=until), chains))
-            if until in stops and until <= warmup:
+            if until == stop <= run.method.num_warmup:
                 list(pool.map(run.watch, chains))
-                run.states = list(method.adapt(run.states, run.data, until))
-            elif until in stops:
+                run.decide()
+                run.states = list(run.method.adapt(run.states, run.data, until))
+            elif until == stop:
                 run.followed = run.followed or tracking.follow([run.pilot(n) for n in chains])
                 list(pool.map(partial(run.keep, done=until), chains))
             job.journal.reach(partial(run.capture, done := until))
-            job.report(done, end)
+            job.report(done, None if schedule.is_open else schedule.end)
     job.journal.end()
     return run.estimate()
 
@@ -68,20 +63,19 @@ class _Run:
     """The chains' states, and what has been recorded of them."""
 
     def __init__(
-        self, method: Sampler, structure: Structure, corpus: Corpus, job: Job, num_draws: int
+        self, schedule: Schedule, structure: Structure, corpus: Corpus, job: Job, pool: Executor
     ) -> None:
-        self.method, self.structure, self.job = method, structure, job
+        self.schedule, self.structure, self.job, method = schedule, structure, job, schedule.method
         chains, counts, devices = range(method.num_chains), corpus.counts, job.devices
-        self.on_disk = whole_draws.allocate(structure, len(chains), num_draws, method.keep_draws)
+        self.on_disk = whole_draws.allocate(
+            structure, len(chains), len(schedule.kept), method.keep_draws
+        )
         tokens = structure.sample.with_counts(counts, weighted=not method.needs_whole_counts)
         self.data = data = method.prepare(structure, tokens, devices)
         del tokens
-        self.states = [
-            method.init(
-                job.key(n, 0), structure, data, Start(structure, corpus, data, devices, job.seed, n)
-            )
-            for n in chains
-        ]
+        starts = [Start(method, structure, corpus, data, devices, job.seed, n) for n in chains]
+        list(pool.map(partial(Start.work_out, with_z=method.needs_whole_counts), starts))
+        self.states = [method.init(job.key(n, 0), structure, data, starts.pop(0)) for n in chains]
         frequencies, self.doc_shares = devices.sum(counts.sum(0)), counts.sum(1) / counts.sum()
         self.averages = [Averages(structure, frequencies, bool(method.keep_draws)) for _ in chains]
         self.traces: list[dict[str, list[Any]]] = [{} for _ in chains]
@@ -89,8 +83,8 @@ class _Run:
         self.followed: dict[str, Any] = {}
 
     @property
-    def num_kept(self) -> int:
-        return len(self.averages[0].saved["orders"])
+    def method(self) -> Sampler:
+        return self.schedule.method
 
     def advance(self, chain: int, done: int, until: int) -> None:
         key = self.job.key(chain, until)
@@ -100,9 +94,12 @@ class _Run:
             self.recent[chain].setdefault(name, []).extend(np.ravel(values).tolist())
 
     def watch(self, chain: int) -> None:
-        """Trace the log joint during the warm-up, if that costs little."""
-        if self.structure.is_lda and self.method.needs_whole_counts:
+        """Trace the log joint during the warm-up, if that costs little or the schedule needs it."""
+        if self.schedule.is_open or (self.structure.is_lda and self.method.needs_whole_counts):
             self._trace(chain, "warmup_log_joint", self._log_joint(self._read(chain)))
+
+    def decide(self) -> None:
+        self.schedule.decide([own.get("warmup_log_joint", []) for own in self.traces])
 
     def pilot(self, chain: int) -> Reading:
         reading = self._read(chain)
@@ -144,13 +141,20 @@ class _Run:
         )
         for averages, own in zip(self.averages, saved["averages"], strict=True):
             averages.saved = own
-        return saved["done"]
+        self.decide()
+        require_unfinished(done := saved["done"], self.schedule.end)
+        if len(self.averages[0].saved["orders"]) != sum(n <= done for n in self.schedule.kept):
+            raise InputError("a run can be extended only from a num_samples that thinning divides")
+        return done
 
     def estimate(self) -> Estimate:
         completion.warn_of_unlearned(self.structure, self.method.read(self.states[0]))
         self.states = []  # to make room
         traces = {name: np.array([own[name] for own in self.traces]) for name in self.traces[0]}
-        best = int(traces.get("log_joint", traces.get("log_density")).mean(1).argmax())  # type: ignore[union-attr]
+        scores = np.mean(traces.get("log_joint", traces.get("log_density")), 1)  # type: ignore[arg-type]
+        if getattr(self.method, "start", None) != "random":
+            scores[0] += CLEARLY_BETTER * self.schedule.num_tokens
+        best = int(scores.argmax())
         if (diverging := traces.get("diverging", np.zeros(0))).any():
             warn(
                 f"NUTS diverged before {diverging.sum():,} of {diverging.size:,} kept draws, "
@@ -164,8 +168,30 @@ class _Run:
         )
         fields |= aligned_draws(self.structure, self.averages, matches, self.on_disk)
         fields["draws"] |= draws
-        converged = self.method.judge(traces)
+        fields["smoothing"] = smoothing(self.structure, self.averages[best], fields["parameters"])
+        if (converged := self.method.judge(traces)) is None:
+            converged = self._judge(fields, best)
         return Estimate(**fields, top_word_columns=columns, traces=traces, converged=converged)
+
+    def _judge(self, fields: dict[str, Any], best: int) -> bool | None:
+        """Lengths that a user chose get no verdict here: `diagnose` gives one."""
+        if not self.schedule.is_ours:
+            return None
+        structure, method = self.structure, self.method
+        unmixed = [
+            name
+            for name, draws in fields["draws"].items()
+            if name in structure.sites and name not in SIDES and structure.is_global(name)
+            if not structure.sites[name].is_learned
+            if (draws.ndim == 2 or name in fields["topic_axes"]) and not has_mixed(draws[best])
+        ]
+        trouble = f"the draws of {' and '.join(unmixed)} have not mixed" * bool(unmixed)
+        if trouble := trouble if self.schedule.has_settled else "the chains are still climbing":
+            warn(
+                f"not converged: {trouble}; try num_warmup={4 * method.num_warmup} and "
+                f"num_samples={4 * method.num_samples}"
+            )
+        return not trouble
 
     def _read(self, chain: int) -> Reading:
         return completion.with_tables(

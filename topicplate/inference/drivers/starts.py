@@ -11,30 +11,29 @@ import scipy.sparse as sp
 
 from topicplate.errors import InputError
 from topicplate.inference.drivers.devices import Devices
-from topicplate.inference.kernels import layout, mean_field, native
-from topicplate.inference.kernels.table import Table
+from topicplate.inference.drivers.first_topics import Weights, found_topics, random_topics
+from topicplate.inference.kernels import layout, native
+from topicplate.inference.kernels.table import counter
 from topicplate.inference.structure import coordinates
 from topicplate.inference.structure.reading import require_prior
 from topicplate.inference.structure.record import Structure
-from topicplate.inference.svd import one_blas_thread, truncated_svd
 from topicplate.models.concentration import CLOSED, LARGEST, SMALLEST
 from topicplate.models.data import Data
 
-type Weights = tuple[np.ndarray, np.ndarray]  # of documents (D, K) and words (V, K), at any scale
-
-VARIMAX_STEPS = 50
-WARM_ITERATIONS = 80
+OWN_EM_STEPS, RANDOM_EM_STEPS = 20, 80  # under the program's own priors, from either start
+CHUNK_CELLS = 2**17  # tokens x topics, to stay in the cache
 
 
 @dataclass(eq=False)
 class Start(Mapping[str, Any]):
     """A first value for each latent site, worked out only if it is asked for.
 
-    z is random. A Dirichlet theta or phi, and their logits, come from smoothed EM: a gradient
-    method takes thousands of steps to find topics that EM finds in a second. The other sites are
-    at the middle of their priors.
+    z, a Dirichlet theta or phi, and their logits come from topics found by the SVD and EM: a
+    gradient method takes thousands of steps to find what those find in a second, and a sampler
+    may never. The other sites are at the middle of their priors.
     """
 
+    method: Any
     structure: Structure
     corpus: Any
     data: Any  # whose tokens z follows
@@ -57,16 +56,30 @@ class Start(Mapping[str, Any]):
         is_found = site.logits_of or (name in ("theta", "phi") and site.is_dirichlet)
         return (self._found if is_found else self.centre)[name]
 
+    @property
+    def is_random(self) -> bool:
+        return getattr(self.method, "start", None) == "random"
+
     @cached_property
     def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.number])
 
-    def weights(self, kind: str) -> Weights:
-        """For an optimiser: "random", or from the "svd"."""
-        arguments = self.corpus.counts, self.structure.num_topics, self.rng
-        if self.given is not None:
-            return self.given
-        return svd_start(*arguments) if kind == "svd" else random_start(*arguments, self.devices)
+    def weights(self, counts: sp.csr_array | None = None) -> Weights:
+        """Of documents and words, for the corpus or else for these `counts`."""
+        if counts is None:
+            return self._weights if self.given is None else self.given
+        if self.is_random:
+            return random_topics(counts, self.structure.num_topics, self.rng, self.devices)
+        # Runs that shared a start would agree, whatever other modes there are. So all but the
+        # first weigh the documents at random, as if they were another sample (Rubin 1981).
+        emphasis = np.ones(counts.shape[0], np.float32)
+        if self.number:
+            emphasis = self.rng.standard_exponential(len(emphasis), np.float32) + 1e-3
+        return found_topics(counts, self.priors, emphasis, self.rng)
+
+    def work_out(self, with_z: bool) -> None:
+        """Do the costly part now, so that chains can do theirs side by side."""
+        _ = self._topics if with_z and self.structure.has_z else self.weights()
 
     @property
     def centre(self) -> dict[str, Any]:
@@ -76,27 +89,39 @@ class Start(Mapping[str, Any]):
     @cached_property
     def priors(self) -> tuple[np.ndarray, np.ndarray]:
         """alpha (D or 1, K) and eta (K or 1, V) there; 0.1 where there is no Dirichlet."""
-        if self.structure.is_lda:
-            return self.structure.priors["theta"], self.structure.priors["phi"]
-        alpha, eta = map(np.asarray, self._middle[1])
+        structure = self.structure
+        if structure.is_lda or structure.is_plsa or structure.is_mixture:
+            alpha, eta = structure.prior_of("theta"), structure.priors["phi"]
+        else:
+            alpha, eta = map(np.asarray, self._middle[1])
         require_prior("theta", alpha)
         require_prior("phi", eta)
+        if not (is_open := (alpha > CLOSED).any(1)).all():
+            raise InputError(f"every topic is closed to document {is_open.argmin()}")
         return alpha, eta
 
     @cached_property
     def pseudo_counts(self) -> dict[str, np.ndarray]:
-        """The priors plus the expected counts of smoothed EM, for "theta" and "phi"."""
-        table, priors = Table(self.corpus.counts, Devices(alone=True)), kernel_priors(*self.priors)
-        theta, phi = self.weights("random")
-        tables = layout.to_kernel(theta * (self.priors[0] > CLOSED)), layout.to_kernel(phi)
-        for _ in range(WARM_ITERATIONS):
-            tables = mean_field.smoothed_step(table, *tables, priors)
-        by_doc, by_word = (layout.from_kernel(n, self.structure.num_topics) for n in tables)
-        return {"theta": by_doc.clip(CLOSED), "phi": by_word.T}
+        """The priors plus the expected counts of EM that they smooth, for "theta" and "phi"."""
+        (theta, phi), (alpha, eta) = self.weights(), self.priors
+        count = counter(self.corpus.counts, self.structure.num_topics, Devices(alone=True))
+        priors = [in_range(prior).astype(np.float32) for prior in (alpha, eta.T)]
+        theta = theta * (alpha > CLOSED)
+        for _ in range(RANDOM_EM_STEPS if self.is_random else OWN_EM_STEPS):
+            theta, phi = map(np.add, count(theta, phi / phi.sum(0)), priors, strict=True)
+        return {"theta": theta.clip(CLOSED), "phi": phi.T}
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return self.weights(self.corpus.counts)
 
     @cached_property
     def _middle(self) -> tuple[dict[str, Any], Any]:
-        return self.structure.shared(_middle)(self.structure.sample, native.random_key(self.rng))
+        structure, key = (
+            self.structure,
+            native.random_key(np.random.default_rng([self.seed, self.number, 0, 1])),
+        )
+        return structure.shared(_middle)(structure.sample, key, structure.first_values)
 
     @cached_property
     def _found(self) -> dict[str, Any]:
@@ -106,16 +131,17 @@ class Start(Mapping[str, Any]):
     def _topics(self) -> np.ndarray:
         structure, data, (alpha, eta) = self.structure, self.data, self.priors
         rng = np.random.default_rng([self.seed, self.number, self.devices.process + 1])
-        if (alpha <= CLOSED).any():  # a token's own count would keep it in a closed topic
-            return _draw_topics(alpha * (alpha > CLOSED), data.doc, rng)
-        if (eta != eta[:1]).any():  # so that a seeded topic forms around its seeds
-            return _draw_topics(eta.T, data.word, rng)
-        if self.number == 0 and any(site.logits_of == "theta" for site in structure.sites.values()):
-            # Topics that occur together take a thousand sweeps to separate from a uniform start.
-            # The other chains keep theirs, or all would agree whatever other modes there are.
-            return _draw_topics(self.weights("svd")[1], data.word, rng)
-        size = data.num_tokens if structure.z_by_token else data.num_documents
-        return rng.integers(structure.num_topics, size=size, dtype=np.int32)
+        shapes = [(size, structure.num_topics) for size in self.corpus.counts.shape]
+        # Even at random, a token is in an open topic, and a seeded topic forms around its seeds.
+        by_priors = alpha * (alpha > CLOSED), eta.T
+        theta, phi = (
+            map(np.broadcast_to, by_priors, shapes, strict=True)
+            if self.is_random
+            else self.weights()
+        )
+        if structure.z_by_token:
+            return _draw_topics((theta, phi), np.asarray(data.doc), np.asarray(data.word), rng)
+        return _draw_topics((theta, phi[:1] + 1), rows := np.arange(len(theta)), 0 * rows, rng)
 
 
 def kernel_priors(alpha: Any, eta: Any) -> layout.Priors:
@@ -128,8 +154,8 @@ def in_range(concentration: Any) -> Any:
 
 
 def _middle(structure: Structure) -> Any:
-    def middle(data: Data, key: jax.Array) -> Any:
-        trace = coordinates.central_trace(structure, data, key, {})
+    def middle(data: Data, key: jax.Array, given: dict[str, Any]) -> Any:
+        trace = coordinates.central_trace(structure, data, key, given)
         return structure.unobserved(trace), coordinates.smoothing_priors(structure, trace)
 
     return native.jit_once(middle)
@@ -139,62 +165,13 @@ def _from_pseudo_counts(structure: Structure) -> Any:
     return native.jit_once(partial(coordinates.from_pseudo_counts, structure))
 
 
-def _draw_topics(weights: np.ndarray, rows: Any, rng: np.random.Generator) -> np.ndarray:
-    """Draw each token's topic from its one of the `rows` of `weights`, (rows or 1, K)."""
-    if not weights.any(1).all():
-        raise InputError(f"every topic is closed to document {weights.any(1).argmin()}")
-    row, topic = np.nonzero(weights)
-    ends = np.cumsum((weights / weights.sum(1, np.float64, keepdims=True))[row, topic])
-    rows = np.asarray(rows) % len(weights)
-    found = np.searchsorted(ends, rows + rng.random(rows.shape))
-    bounds = np.searchsorted(row, np.arange(len(weights) + 1))  # against rounding in the sums
-    return topic[found.clip(bounds[rows], bounds[rows + 1] - 1)].astype(np.int32)
-
-
-def random_start(
-    counts: sp.csr_array, num_topics: int, rng: np.random.Generator, devices: Devices | None = None
-) -> Weights:
-    """Processes that share the documents each get their rows of the start that one would."""
-    devices = devices or Devices(alone=True)
-
-    def pass_over(rows: int) -> None:
-        for first in range(0, rows, 4096):
-            rng.random((min(rows - first, 4096), num_topics), np.float32)
-
-    before, after = devices.span(counts.shape[0])
-    pass_over(before)
-    theta = rng.random((counts.shape[0], num_topics), np.float32) + 0.01
-    pass_over(after)
-    phi = rng.random((counts.shape[1], num_topics), np.float32) + 0.01
-    totals = devices.sum(counts.sum(0))
-    return theta, phi * (totals / totals.sum() + 1e-3 / len(totals)).astype(np.float32)[:, None]
-
-
-def svd_start(counts: sp.csr_array, num_topics: int, rng: np.random.Generator) -> Weights:
-    """The singular vectors, rotated until each has few large entries (Rohe and Zeng's varimax).
-
-    A random start tends to merge some topics and split others; this seldom does. It has a little
-    noise added, since EM never moves a weight off zero.
-    """
-    rank = min(num_topics, *counts.shape)
-    rows, columns = (np.sqrt(total + total.mean()) for total in (counts.sum(1), counts.sum(0)))
-    with one_blas_thread():
-        left, _, right = truncated_svd(sp.csr_array(counts / rows[:, None] / columns), rank)
-        rotation = _varimax(left)
-        rotation *= np.where(((left @ rotation) ** 3).sum(0) < 0, -1, 1)  # large entries positive
-        sides = left @ rotation, right.T @ rotation * columns[:, None]
-    start = []
-    for side, noise in zip(sides, random_start(counts, num_topics, rng), strict=True):
-        weights = np.pad(side.clip(0), ((0, 0), (0, num_topics - rank)))
-        start.append(0.1 * noise / noise.sum(0) + weights / weights.sum(0).clip(1e-30))
-    return start[0], start[1]
-
-
-def _varimax(vectors: np.ndarray) -> np.ndarray:
-    """The rotation of orthonormal columns that maximises their fourth powers."""
-    scaled, rotation = (vectors * len(vectors) ** 0.5).astype(np.float32), np.eye(vectors.shape[1])
-    for _ in range(VARIMAX_STEPS):
-        rotated = scaled @ rotation.astype(np.float32)
-        left, _, right = np.linalg.svd(scaled.T @ (rotated * (rotated**2 - 1)))
-        rotation = left @ right
-    return rotation
+def _draw_topics(weights: Weights, doc: Any, word: Any, rng: np.random.Generator) -> np.ndarray:
+    """Draw each token's topic in proportion to its document's and its word's weights."""
+    (theta, phi), z = weights, np.empty(len(doc), np.int32)
+    by_doc, by_word = (np.ascontiguousarray(a, np.float32) for a in (theta, phi / phi.sum(0)))
+    size = max(CHUNK_CELLS // theta.shape[1], 1)
+    for first in range(0, len(z), size):
+        part = slice(first, first + size)
+        ends = (by_doc[doc[part]] * by_word[word[part]]).cumsum(1)
+        z[part] = (ends < (1 - rng.random((len(ends), 1), np.float32)) * ends[:, -1:]).sum(1)
+    return z

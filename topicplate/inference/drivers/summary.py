@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from topicplate.inference.drivers import moments
 from topicplate.inference.drivers.averages import Averages, Point, topic_axes
 from topicplate.inference.drivers.moments import flatten
 from topicplate.inference.drivers.protocol import GUIDE
@@ -51,6 +52,22 @@ def summarise(
         # Found now, because a single new document would not show the fault.
         "obstacle": structure.why_tied("taking new documents", allow_global=True),
     }
+
+
+def smoothing(structure: Structure, run: Averages, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The priors of those of a chain's tables that are Dirichlet, if they are known."""
+    found = {}
+    for table, name in ("doc_topic", "theta"), ("topic_word", "phi"):
+        prior = moments.mean_prior(run.record[name])
+        if prior is None and name in structure.priors and len(structure.sites[name].shape) == 2:
+            prior = structure.priors[name]
+            prior = (
+                0 * prior + parameters[structure.learned[name]]
+                if name in structure.learned
+                else prior
+            )
+        found |= {} if prior is None else {table: prior}
+    return found
 
 
 def aligned_draws(

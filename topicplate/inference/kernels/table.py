@@ -1,5 +1,6 @@
 """A CSR table of counts, laid out for repeated E-steps on all cores."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -11,17 +12,19 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from topicplate.inference.kernels import native, threads
 from topicplate.inference.kernels.expected_counts import (
     BLOCK_CELLS,
+    SMALLEST,
     Cells,
     blocks_needed,
     likelihood_and_gradient,
     pack,
 )
-from topicplate.inference.kernels.layout import round_up, total
+from topicplate.inference.kernels.layout import from_kernel, round_up, to_kernel, total
 from topicplate.inference.kernels.sharded_counts import ShardedCells, gradients
 from topicplate.inference.kernels.sharding import spread
 
 LARGE_TABLE = 4096  # blocks
 CELLS_PER_SHARD = 100_000  # fewer are not worth another thread
+NOT_WORTH_COMPILING = 5_000_000  # cells x topics, for a few dozen iterations
 DOC_SEGMENT, WORD_SEGMENT = 16, 4  # in a minibatch
 
 
@@ -73,6 +76,28 @@ class Table:
             _join([counts for _, counts in by_doc], len(theta)),
             _join([counts for _, counts in by_word], len(phi)),
         )
+
+
+def counter(
+    counts: Any, num_topics: int, alone: Any
+) -> Callable[[np.ndarray, np.ndarray], list[np.ndarray]]:
+    """A function from weights (D, K) and (V, K) to their expected counts, all in NumPy.
+
+    `alone` is the one device.
+    """
+    if counts.nnz * num_topics > NOT_WORTH_COMPILING:
+        table = Table(counts, alone)
+        return lambda *weights: [
+            from_kernel(n, num_topics) for n in table.expect(*map(to_kernel, weights))[1:]
+        ]
+    ratios, rows = counts.copy(), np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+
+    def count(theta: np.ndarray, phi: np.ndarray) -> list[np.ndarray]:
+        p = np.einsum("nk,nk->n", theta[rows], phi[counts.indices])
+        ratios.data = counts.data / p.clip(SMALLEST)
+        return [theta * (ratios @ phi), phi * (ratios.T @ theta)]
+
+    return count
 
 
 def shards(counts: Any, num_shards: int) -> list[Cells]:

@@ -18,6 +18,7 @@ from topicplate.inference.drivers.protocol import (
     Stopping,
     Traced,
     pytree,
+    start_is_called_init,
 )
 from topicplate.inference.drivers.starts import Start, kernel_priors
 from topicplate.inference.kernels import cvb0, native
@@ -49,16 +50,19 @@ class Shares:
     num_passes: int = 0
 
 
+@start_is_called_init
 @dataclass(frozen=True)
 class CVB0(Optimiser):
     """Approximate, and often the best fit for the time. It holds K numbers per non-zero count.
 
     Passes go on until the leave-one-out log likelihood changes by under `tol` per token.
+    `init="random"` starts at random, and not from the SVD.
     """
 
     max_iter: int = 300
     tol: float = 2e-4
     num_restarts: int = 1
+    start: str | None = None
 
     needs_whole_counts: ClassVar = True
     needs_cpu: ClassVar = True
@@ -79,7 +83,7 @@ class CVB0(Optimiser):
 
     def init(self, key: Array, structure: Structure, data: Problem, start: Start) -> Shares:
         priors = {name: structure.priors[name] for name in SIDES}
-        laid_out, weights = kernel_priors(*priors.values()), map(to_kernel, start.weights("random"))
+        laid_out, weights = kernel_priors(*priors.values()), map(to_kernel, start.weights())
         q, counts = cvb0.start(data.cells, *weights, laid_out)
         return Shares(data, q, counts, priors, laid_out)
 

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from topicplate.corpus.tuples import Tuples
-from topicplate.errors import InputError, require_choice, require_number
+from topicplate.errors import InputError, require_number
 from topicplate.inference import memory
 from topicplate.inference.drivers.devices import Devices
 from topicplate.inference.drivers.protocol import (
@@ -50,19 +50,18 @@ class EM(Optimiser):
 
     `temperature` is Hofmann's β: 1 for plain EM, less to smooth the E-step, or "auto" to choose
     it against held-out tokens. Unset, it is "auto" for PLSA on enough whole counts, and else 1.
-    `init` is "random" or "svd".
+    `init="random"` starts at random, and not from the SVD.
     """
 
     max_iter: int = 500
     temperature: float | str | None = None
     num_restarts: int = 1
-    start: str = "random"
+    start: str | None = None
 
     finds_mode: ClassVar = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("init", self.start, ("random", "svd"))
         if self.temperature not in (None, "auto"):
             require_number('temperature, unless "auto",', self.temperature, 0.01, 1)
 
@@ -96,16 +95,15 @@ class EM(Optimiser):
             raise InputError("only PLSA and LDA choose their temperature; give it as a number")
         if not isinstance(corpus, Tuples):
             return Mixture(structure, _priors(structure), corpus.counts)
-        if self.start != "random":
+        if self.start == "svd":
             raise InputError("a table of tuples has no SVD: the aspect model starts at random")
         return Aspect(structure, _priors(structure), TupleData.from_tuples(corpus))
 
     def init(self, key: Array, structure: Structure, data: Any, start: Start) -> Climb:
         search = start.previous.search if start.previous else self._search(structure, start)
         steps = search.steps if search else data
-        first = (
-            data.draw(start) if isinstance(data, Aspect) else steps.first(start.weights(self.start))
-        )
+        counts = search.kept if search else None  # the start must not see the held-out tokens
+        first = data.draw(start) if isinstance(data, Aspect) else steps.first(start.weights(counts))
         # Later restarts keep the first one's choice, so that their objectives compare.
         chosen = start.previous.temperature if start.previous else 0.0
         temperature = chosen if search else float(self.temperature or 1)

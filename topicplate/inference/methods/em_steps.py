@@ -18,8 +18,9 @@ from scipy.special import gammaln, xlogy
 
 from topicplate.inference.dirichlet import log_normaliser
 from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.first_topics import Weights
 from topicplate.inference.drivers.protocol import Reading
-from topicplate.inference.drivers.starts import Start, Weights
+from topicplate.inference.drivers.starts import Start
 from topicplate.inference.fold_in import TINY, Memberships
 from topicplate.inference.kernels import admixture, aspects, layout
 from topicplate.inference.kernels.admixture import PseudoCounts, State

@@ -10,7 +10,7 @@ from jax import Array
 from topicplate.errors import InputError, require_integer, require_number
 from topicplate.inference import memory
 from topicplate.inference.drivers.devices import Devices
-from topicplate.inference.drivers.protocol import Reading, Traced, pytree
+from topicplate.inference.drivers.protocol import Reading, Traced, pytree, start_is_called_init
 from topicplate.inference.drivers.starts import kernel_priors
 from topicplate.inference.kernels import native, sweep
 from topicplate.inference.kernels.block import MAX_BLOCK_SIZE
@@ -21,9 +21,9 @@ from topicplate.inference.structure.record import Structure
 from topicplate.inference.structure.views import SIDES
 from topicplate.models.data import Data
 
-# For this part of the warm-up, topics form with a program's other sites held at the middle of
-# their priors. Moved at once, those would fit the random start, and leave no pull towards topics.
-HOLD_UNTIL = 0.25
+# For so many sweeps, or a quarter of the warm-up, a program's other sites are held at the middle of
+# their priors. Moved at once, those would fit a random start, and leave no pull towards topics.
+HOLD, HOLD_FROM_RANDOM = 10, 50
 FIRST_MOVES = 20  # made at once, to bring the other sites to where z has got to
 RESCALE_EVERY = 5  # moves, until the step size is left to settle
 
@@ -43,13 +43,16 @@ class Moves:
     is_held: bool = False
 
 
+@start_is_called_init
 @dataclass(frozen=True)
 class CollapsedGibbs(Gibbs):
     """Exact sampling of the tokens' topics, with theta and phi integrated out.
 
-    The first five settings are `Sampler`'s, and a step is a sweep. `block_size` tokens are drawn
-    at once; 1 is the textbook sampler. In an edited program, NUTS moves the other sites every
-    `sweeps_per_move` sweeps: by default 10, or 2 if theta or phi is among those sites.
+    The first five settings are `Sampler`'s, and a step is a sweep. Unset, the warm-up lasts until
+    the chains have settled, and `num_samples` follows the corpus. `init="random"` starts at
+    random, and not from the SVD. `block_size` tokens are drawn at once; 1 is the textbook sampler.
+    In an edited program, NUTS moves the other sites every `sweeps_per_move` sweeps: by default 10,
+    or 2 if theta or phi is among those sites.
     """
 
     block_size: int | None = None
@@ -106,7 +109,7 @@ class CollapsedGibbs(Gibbs):
     ) -> tuple[Chain, Traced]:
         end, traced = state.num_sweeps + num_steps, dict[str, list[Any]](acceptance=[])
         while (done := state.num_sweeps) < end:
-            until, moves, hold = end, state.moves, int(HOLD_UNTIL * self.num_warmup)
+            until, moves, hold = end, state.moves, self._hold
             if moves and moves.is_held and done < hold:
                 until = min(end, hold)
             elif moves:
@@ -138,6 +141,10 @@ class CollapsedGibbs(Gibbs):
     def _topics(self, state: Chain) -> Any:
         return sweep.topics(state.assignments, state.data.num_tokens)
 
+    @property
+    def _hold(self) -> int:
+        return min(HOLD_FROM_RANDOM if self.start == "random" else HOLD, self.num_warmup // 4)
+
     def _period(self, structure: Structure) -> int:
         return self.sweeps_per_move or (10 if len(structure.collapsible) == 2 else 2)
 
@@ -156,7 +163,7 @@ class CollapsedGibbs(Gibbs):
     def _move(self, state: Chain) -> Chain:
         """During the warm-up, it tunes NUTS too."""
         steps, nuts, made = state.structure.shared(Alternation), state.moves.nuts, state.moves.count
-        later = int((1 - HOLD_UNTIL) * self.num_warmup) // self._period(state.structure)
+        later = (self.num_warmup - self._hold) // self._period(state.structure)
         adapting = FIRST_MOVES + later if state.num_sweeps < self.num_warmup else 0
         if made % RESCALE_EVERY == 0 and made < 0.7 * adapting:
             nuts = steps.rescale(nuts, state.data, state.assignments)

@@ -11,14 +11,17 @@ from topicplate.errors import InputError
 from topicplate.inference import memory
 from topicplate.inference.dirichlet import AddUp, Dirichlets, alone
 from topicplate.inference.drivers.protocol import STATIC, Reading, Sampler, Traced, pytree
+from topicplate.inference.drivers.schedule import ROUND
 from topicplate.inference.kernels.layout import width
 from topicplate.inference.structure.record import Structure
 from topicplate.inference.structure.views import SIDES
 
 MAX_INDEX = 2**31 - 1
-# The priors are learned over this part of the warm-up. Before it, topics form under the smooth
-# defaults, which leads to better modes; after it, the chains settle under the shared values.
-LEARN_FROM, FREEZE_AT, LEARN_EVERY = 0.5, 0.9, 10
+# The priors are learned until this part of the warm-up; then the chains settle under shared values.
+FREEZE_AT = 0.9
+FORMING = (
+    100  # sweeps, or half the warm-up: from a random start, topics form best under smooth priors
+)
 
 
 @pytree
@@ -34,19 +37,22 @@ class Chain:
 
 @dataclass(frozen=True)
 class Gibbs(Sampler):
+    num_warmup: Any = None
+    num_samples: Any = None
+    start: str | None = field(default=None, kw_only=True)
+
     def step(self, key: Array, state: Chain, data: Any) -> tuple[Chain, Traced]:
         return self.advance(key, state, data, 1)
 
     def adapt(self, states: Sequence[Chain], data: Any, done: int) -> Sequence[Chain]:
         structure, last = states[0].structure, FREEZE_AT * self.num_warmup
-        if not (
-            structure.is_lda and structure.learned and LEARN_FROM * self.num_warmup <= done <= last
-        ):
+        first = min(FORMING, self.num_warmup / 2) if self.start == "random" else 0
+        if not (structure.is_lda and structure.learned and first <= done <= last):
             return states
         add_up = data.devices.sum if hasattr(data, "devices") else alone
         priors = [improved_priors(structure, self.read(state), add_up) for state in states]
         orders = [np.arange(structure.num_topics)] * len(states)
-        if done + LEARN_EVERY > last:  # freeze one value, so that all chains sample one posterior
+        if done + ROUND > last:  # freeze one value, so that all chains sample one posterior
             if "theta" in structure.learned and len(priors[0]["phi"]) == 1:
                 orders = [np.argsort(-own["theta"][0], kind="stable") for own in priors]
             for own, order in zip(priors, orders, strict=True):

@@ -10,8 +10,9 @@ from jax import Array
 
 from topicplate.inference import dirichlet
 from topicplate.inference.drivers.devices import Devices
+from topicplate.inference.drivers.first_topics import Weights
 from topicplate.inference.drivers.protocol import STATIC, pytree
-from topicplate.inference.drivers.starts import Start, Weights, kernel_priors
+from topicplate.inference.drivers.starts import Start, kernel_priors
 from topicplate.inference.kernels import mean_field
 from topicplate.inference.kernels.layout import Priors, from_kernel, to_kernel, total
 from topicplate.inference.kernels.mean_field import Local
@@ -99,23 +100,21 @@ class Problem:
 class Batch(Problem):
     """Coordinate ascent: the priors, then q(z), then γ and λ. No step lowers the ELBO."""
 
-    usual_warmup = 80
-
     def __init__(self, settings: Any, structure: Structure, counts: sp.csr_array, devices: Devices):
         super().__init__(settings, structure, np.diff(counts.indptr), devices)
         self.counts, self.table = counts, Table(counts, devices)
         self.lengths, self.frequencies = counts.sum(1), counts.sum(0)
 
-    def first(self, start: Start, kind: str) -> Ascent:
-        q = self.at(start.weights(kind), kind)
+    @property
+    def usual_warmup(self) -> int:
+        return 80 if self.settings.start == "random" else 40
+
+    def first(self, start: Start) -> Ascent:
+        q = self.at(start.weights())
         return Ascent(self, q, q, int(start.rng.integers(2**63)))
 
-    def at(self, weights: Weights, kind: str) -> Q:
+    def at(self, weights: Weights) -> Q:
         (theta, phi), priors = weights, {name: self.structure.priors[name] for name in SIDES}
-        if kind == "svd":
-            theta = (
-                theta / theta.mean()
-            )  # as γ, entries near 1 / D would be far sparser than any prior
         phi = phi * (self.devices.sum(self.counts.sum()) / phi.sum())
         tables = to_kernel(theta * (priors["theta"] > CLOSED)), to_kernel(phi)
         return Q(*tables, priors, kernel_priors(*priors.values()))
@@ -159,10 +158,12 @@ class Minibatch(Batch):
 
     usual_warmup = 2
 
-    def at(self, weights: Weights, kind: str) -> Q:
+    def at(self, weights: Weights) -> Q:
         """The SVD counts as a pass: a first step of size one would erase it."""
         num_batches = -(-len(self.lengths) // self.settings.batch_size)
-        return super().at(weights, kind)._replace(num_steps=num_batches * (kind == "svd"))
+        return (
+            super().at(weights)._replace(num_steps=num_batches * (self.settings.start != "random"))
+        )
 
     def smooth(self, q: Q, entropy: int) -> Q:
         return self._one_pass(q, entropy, smoothed=True)

@@ -7,7 +7,13 @@ import numpy as np
 from jax import Array
 
 from topicplate.inference.drivers.devices import Devices
-from topicplate.inference.drivers.protocol import STATIC, Reading, Traced, pytree
+from topicplate.inference.drivers.protocol import (
+    STATIC,
+    Reading,
+    Traced,
+    pytree,
+    start_is_called_init,
+)
 from topicplate.inference.drivers.starts import in_range
 from topicplate.inference.kernels.partial_layout import Dealt
 from topicplate.inference.methods.gibbs_base import Chain, Gibbs
@@ -24,18 +30,20 @@ class Shared(Data):
     devices: Any = field(default=None, metadata=STATIC)
 
 
+@start_is_called_init
 @dataclass(frozen=True)
 class PartiallyCollapsedGibbs(Gibbs):
     """Exact, with theta integrated out. One chain spans any number of devices and processes.
 
-    It mixes more slowly than CollapsedGibbs, sweep for sweep. Its settings are `Sampler`'s.
+    It mixes more slowly than CollapsedGibbs, sweep for sweep. Its settings are `Sampler`'s and
+    `init`, with the same defaults as there.
     """
 
     def check(self, structure: Structure) -> str | None:
         return structure.unlike_lda()
 
     def check_devices(self, structure: Structure, devices: Devices) -> str | None:
-        return devices.why_not_shared(structure)
+        return devices.why_not_shared(structure, from_svd=self.start == "svd")
 
     def require_capacity(self, structure: Structure, corpus: Any) -> None:
         self._require(structure, corpus.counts, draws_phi=True)

@@ -10,7 +10,7 @@ import numpy as np
 from topicplate.corpus.store import Store
 from topicplate.inference import dirichlet
 from topicplate.inference.drivers.devices import Devices
-from topicplate.inference.drivers.starts import Start, random_start, svd_start
+from topicplate.inference.drivers.starts import Start
 from topicplate.inference.kernels import mean_field
 from topicplate.inference.kernels.layout import from_kernel, to_kernel, total
 from topicplate.inference.methods.mean_field import Ascent, Batch, Problem, Q
@@ -44,14 +44,12 @@ class Streaming(Problem):
         self.store, self.size = store, min(settings.batch_size or usual, len(store))
         self.passes: dict[tuple[int, int], Iterator[Any]] = {}
 
-    def first(self, start: Start, kind: str) -> Ascent:
+    def first(self, start: Start) -> Ascent:
         store, topics, warmup = self.store, self.structure.num_topics, self.settings.num_warmup
         size = int(np.ceil(len(store) * min(SAMPLE_CELLS / store.num_cells, 1)))
         sample = next(store.batches(size, start.rng))[1]
         batch = Batch(self.settings, self.structure, sample, self.devices)
-        q = batch.at(
-            (svd_start if kind == "svd" else random_start)(sample, topics, start.rng), kind
-        )
+        q = batch.at(start.weights(sample))
         for _ in range(SAMPLE_WARMUP if warmup is None else warmup):
             q = batch.smooth(q, 0)
         q = q._replace(

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from topicplate.corpus.counting import hold_out
 from topicplate.inference.drivers.devices import Devices
-from topicplate.inference.drivers.starts import Weights
+from topicplate.inference.drivers.first_topics import Weights
 from topicplate.inference.kernels.admixture import State, held_out
 from topicplate.inference.kernels.layout import total
 from topicplate.inference.kernels.table import shards
@@ -56,7 +56,8 @@ class Search:
         )
         is_known = devices.sum(kept.sum(0)) > 0  # no temperature predicts a new word
         held = held.multiply(is_known).tocsr()
-        self.steps, self.devices = Admixture(structure, priors, kept, devices), devices
+        self.kept, self.devices = kept, devices
+        self.steps = Admixture(structure, priors, kept, devices)
         self.held, self.min_gain = shards(held, 1)[0], MIN_GAIN * devices.sum(held.sum())
 
     def advance(self, at: Position, best: State, state: State) -> tuple[Position, State, State]:

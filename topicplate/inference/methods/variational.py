@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from topicplate.corpus.store import Store
-from topicplate.errors import InputError, require_choice, require_integer, require_number
+from topicplate.errors import InputError, require_integer, require_number
 from topicplate.inference import memory
 from topicplate.inference.dirichlet import Dirichlets
 from topicplate.inference.drivers.devices import Devices
@@ -34,13 +34,12 @@ class VariationalBayes(Optimiser):
     With a `batch_size`, an iteration is a pass of Hoffman's natural-gradient steps, the t-th of
     size (`delay` + t) ** -`forgetting`. Mean-field updates freeze whatever they start from, so
     `num_warmup` iterations come first that use the means of θ and φ, as smoothed EM does.
-    `init` is "svd" or "random". Unset, the first restart is from the SVD unless several processes
-    share the fit, and the others are random.
+    `init="random"` starts at random, and not from the SVD.
     """
 
     max_iter: int = 200
     tol: float = 1e-3
-    num_warmup: int | None = None  # 80 in batch mode, 2 with minibatches
+    num_warmup: int | None = None  # 40 in batch mode, or 80 at random; 2 with minibatches
     num_restarts: int = 1
     batch_size: int | None = None
     delay: float = 1.0
@@ -57,8 +56,6 @@ class VariationalBayes(Optimiser):
             require_integer("num_warmup", self.num_warmup, 0)
         if self.batch_size is not None:
             require_integer("batch_size", self.batch_size, 1)
-        if self.start is not None:
-            require_choice("init", self.start, ("random", "svd"))
 
     def check(self, structure: Structure) -> str | None:
         return structure.unlike_lda()
@@ -99,10 +96,7 @@ class VariationalBayes(Optimiser):
         return Stopping(self.max_iter - is_stored, patience=1 if is_stored else 3)
 
     def init(self, key: Array, structure: Structure, data: Any, start: Start) -> Ascent:
-        # Restarts that all began at the SVD would agree, whatever other modes there are.
-        is_first = start.number == 0 and start.devices.num_processes == 1
-        kind = self.start or ("svd" if is_first or isinstance(data, Streaming) else "random")
-        return data.first(start, kind)
+        return data.first(start)
 
     def step(self, key: Array, state: Ascent, data: Any) -> tuple[Ascent, Traced]:
         following, elbo = data.step(state)

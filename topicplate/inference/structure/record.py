@@ -1,7 +1,7 @@
 """What a program is made of. Methods know a model only by this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,12 @@ import numpy as np
 from topicplate.errors import InputError
 from topicplate.inference.structure.probe import Read
 from topicplate.inference.structure.program import Program
+from topicplate.models.concentration import DEFAULT_PRIOR, SMALLEST
 from topicplate.models.contract import COVARIATE
 from topicplate.models.data import Data
 
 ADMIXTURE = {"z": Read("theta", "document"), "w": Read("phi", "topic")}
+PRIOR_SHARE = {"theta": 0.5, "phi": 0.1}  # of the mean count: the most that a prior starts at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,7 @@ class Structure(Program):
     learned: dict[str, str]  # for a table, the site that is its concentration
     tied: tuple[str, ...]  # sites that change with the documents' number or order
     undefined: tuple[str, ...]  # sites whose density is NaN, as at a missing response
+    first_values: dict[str, np.ndarray] = field(default_factory=dict)  # of the learned sites
     _shared: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -101,6 +104,24 @@ class Structure(Program):
     def prior_of(self, table: str) -> np.ndarray:
         """As `priors`. PLSA's symmetric form computes theta, and fits as if its prior were flat."""
         return np.ones((1, self.num_topics)) if table not in self.priors else self.priors[table]
+
+    def scaled_to(self, num_tokens: float, num_documents: int) -> Structure:
+        """With its learned priors starting low enough not to drown so many tokens.
+
+        A corpus with many unused words, or very short documents, would else stay without topics.
+        """
+        by_topic, values = num_tokens / self.num_topics, {}
+        sizes = {"theta": num_documents, "phi": self.sites["phi"].shape[-1]}
+        for name in (name for name, site in self.sites.items() if site.is_learned):
+            side = "phi" if name in self.sources("phi") else "theta"
+            value = np.clip(PRIOR_SHARE[side] * by_topic / sizes[side], SMALLEST, DEFAULT_PRIOR)
+            values[name] = np.full(self.sites[name].shape, value)
+        priors = {
+            t: np.full_like(self.priors[t], values[n].flat[0]) for t, n in self.learned.items()
+        }
+        scaled = replace(self, priors=self.priors | priors, first_values=values)
+        vars(scaled)["_shared"] = self._shared  # no compiled code holds those values
+        return scaled
 
     def has_one_prior(self, table: str) -> bool:
         """Whether all its rows share a constant or learned prior, as a new document's would."""
