@@ -72,7 +72,7 @@ def recurrence(corpora):
 
 
 def planted(_):
-    """topics found in 20 simulated corpora; then what diagnose passes when K is half as high again"""
+    """topics found in 20 simulated corpora; then what diagnose passes if K is too high"""
     found = total = 0
     for seed, num_topics in enumerate(np.geomspace(10, 100, 20).round().astype(int)):
         corpus, theta = simulations.unequal_topics(num_topics, seed)

@@ -170,7 +170,8 @@ def _to_report(status: pd.Series) -> str:
     advice = "report them all." if num_sound == len(status) else advice
     if empty.empty:
         return advice
-    return f"{advice} Some are empty ({_listed(empty)}), so {len(status) - len(empty)} topics would do."
+    enough = len(status) - len(empty)
+    return f"{advice} Some are empty ({_listed(empty)}), so {enough} topics would do."
 
 
 def _listed(topics: pd.Index) -> str:

@@ -145,7 +145,7 @@ def _excess(scores: list[Any], row: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _choose(table: pd.DataFrame, scores: list[Any]) -> int:
-    """Of the models that replicate, those that predict best; of those, the coherent; the smallest."""
+    """Keep the models that replicate, then the best at predicting, then the coherent ones."""
     left = table[np.isfinite(table["perplexity"])]
     left = left[~(left["replicating"] < min(ENOUGH_REPLICATE, left["replicating"].max() - 0.1))]
     excess, errors = _excess(scores, best := int(left["perplexity"].idxmin()))

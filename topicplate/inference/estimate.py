@@ -26,6 +26,7 @@ class Estimate:
     variances: dict[str, np.ndarray] = field(default_factory=dict)  # of topic_word and doc_topic
     # For each of those that has intervals, its Dirichlet prior, with one row if all share it.
     smoothing: dict[str, np.ndarray] = field(default_factory=dict)
+    share_empty: dict[str, np.ndarray] = field(default_factory=dict)  # of the draws, by entry
     covariates: tuple[str, ...] = ()  # those that the program was offered
     columns_read: tuple[str, ...] = ()  # of the metadata, by the program or its inputs
     encoding: dict[str, Any] = field(default_factory=dict)  # the model's inputs, as plain data

@@ -93,9 +93,8 @@ class Fit(Estimate, Configured, CorpusResult):
         mean, prior = getattr(self, table), self.smoothing[table]
         counted = self.document_lengths if table == "doc_topic" else self.topic_sizes
         mass = (counted + prior.sum(1, float))[:, None]
-        parts = (
-            np.broadcast_to(a, mean.shape)[at] for a in (mean, self.variances[table], prior, mass)
-        )
+        known = mean, self.variances[table], prior, mass, self.share_empty.get(table, 0)
+        parts = (np.broadcast_to(part, mean.shape)[at] for part in known)
         low, high = quantiles([(1 - prob) / 2, (1 + prob) / 2], *parts)
         return low, high
 

@@ -17,7 +17,7 @@ _ASPECTS = "shares factors labels"
 _RECORDS = {
     "Fit": f"""{_CORPUS} {_RUN} chain_topic_word doc_topic parameters summary draws topic_axes
         top_word_columns variances covariates columns_read encoding guide_parameters is_admixture
-        draws_documents obstacle metadata groups smoothing""",
+        draws_documents obstacle metadata groups smoothing share_empty""",
     "LatentSpace": f"""{_CORPUS}
         doc_coordinates singular_values components squared_norm weighting term_weights normalize""",
     "Aspects": _ASPECTS,

@@ -77,6 +77,11 @@ def _check_tables(fit: Fit) -> None:
             raise InputError(f"{label} has negative entries")
         if _is_built_in(fit):  # a user's theta need not sum to one before it is reported
             _require_within(label, variance, -1, 0.25 + ROUNDING)
+    for name, share in fit.share_empty.items():
+        require_choice("a table with counts", name, tuple(fit.smoothing))
+        _require_table(
+            f"the empty share of {name}", share, *getattr(fit, name).shape, within=(0, 1)
+        )
     for name, prior in fit.smoothing.items():
         require_choice("a table with a prior", name, tuple(fit.variances))
         shape = (

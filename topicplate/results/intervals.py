@@ -5,6 +5,8 @@ that is a spike near zero if the count is zero, and a hump if it is not. No one 
 the posterior is taken as a mixture of two.
 """
 
+from typing import Any
+
 import numpy as np
 lazy from scipy.optimize.elementwise import find_root
 lazy from scipy.special import betainc, betaincinv
@@ -14,19 +16,18 @@ TINY = 1e-300
 
 
 def quantiles(
-    levels: list[float], mean: np.ndarray, variance: np.ndarray, prior: np.ndarray, mass: np.ndarray
+    levels: list[float], mean: Any, variance: Any, prior: Any, mass: Any, seen_empty: Any
 ) -> list[np.ndarray]:
-    """All four arrays have one shape. `mass` is the row's sum of priors and counts.
+    """The arrays have one shape. `mass` is the row's sum of priors and counts.
 
-    Where `prior` is zero, the entry is taken as one Beta.
+    `seen_empty` is the share of the draws with a count of zero. A few dozen draws can miss a
+    spike, so the moments' estimate of it is used if that is more. With no `prior` there is none.
     """
-    shape = np.shape(mean)
-    mean, variance, prior, mass = (np.ravel(a).astype(float) for a in (mean, variance, prior, mass))
-    mean, empty = mean.clip(TINY, 1 - 1e-12), np.zeros(len(mean))
-    is_smoothed = (prior > 0) & (prior < mass * (1 - 1e-6))
-    empty[is_smoothed] = _chance_of_no_count(
-        *(a[is_smoothed] for a in (mean, variance, prior, mass))
-    )
+    shape, given = np.shape(mean), (mean, variance, prior, mass, seen_empty)
+    mean, variance, prior, mass, empty = (np.ravel(a).astype(float) for a in given)
+    mean, can_spike = mean.clip(TINY, 1 - 1e-12), (prior > 0) & (prior < mass * (1 - 1e-6))
+    implied = _chance_of_no_count(*(a[can_spike] for a in (mean, variance, prior, mass)))
+    empty[can_spike], empty[~can_spike] = np.maximum(empty[can_spike], implied), 0
     a, b = _beta(mean, variance)
     is_mixed = (empty > NEGLIGIBLE) & (empty < 1 - NEGLIGIBLE)
     mixture = _mixture(*(x[is_mixed] for x in (empty, mean, variance, prior, mass)))

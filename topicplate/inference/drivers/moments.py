@@ -40,6 +40,10 @@ def add(moments: Moments, table: Any, order: np.ndarray, axis: int) -> None:
     places = cell[0] * strides[0] + cell[1] * strides[1]
     for name, term in zip(("sums", "squares"), terms, strict=True):
         np.add.at(moments[name].ravel("K"), places, term)
+    if n.dtype.kind == "i":
+        if "occupied" not in moments:
+            moments["occupied"] = np.zeros_like(moments["sums"], np.float32)
+        moments["occupied"].ravel("K")[places] += 1
     if moments["prior"] is not prior and not np.array_equal(moments["prior"], prior):
         _settle(moments)
         moments |= {"prior": prior, "per_mass": np.zeros_like(per_mass), "waiting": 0}
@@ -63,6 +67,13 @@ def mean_prior(moments: Moments) -> np.ndarray | None:
     """None if draws were added, and not Dirichlets."""
     _settle(moments)
     return (moments["priors"] / moments["size"]).astype("f") if "priors" in moments else None
+
+
+def share_empty(moments: Moments) -> np.ndarray | None:
+    """For each cell, the share of the draws in which its count was zero, if they had counts."""
+    if "occupied" not in moments:
+        return None
+    return (1 - moments["occupied"] / moments["size"]).astype(np.float16)
 
 
 def _settle(moments: Moments) -> None:

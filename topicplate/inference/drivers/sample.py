@@ -15,7 +15,7 @@ from topicplate.inference.drivers.job import Job, require_unfinished
 from topicplate.inference.drivers.protocol import Reading, Sampler
 from topicplate.inference.drivers.schedule import Schedule, has_mixed
 from topicplate.inference.drivers.starts import Start
-from topicplate.inference.drivers.summary import aligned_draws, smoothing, summarise
+from topicplate.inference.drivers.summary import aligned_draws, for_intervals, summarise
 from topicplate.inference.estimate import Estimate
 from topicplate.inference.kernels import native
 from topicplate.inference.kernels.threads import threads
@@ -168,7 +168,7 @@ class _Run:
         )
         fields |= aligned_draws(self.structure, self.averages, matches, self.on_disk)
         fields["draws"] |= draws
-        fields["smoothing"] = smoothing(self.structure, self.averages[best], fields["parameters"])
+        fields |= for_intervals(self.structure, self.averages[best], fields["parameters"])
         if (converged := self.method.judge(traces)) is None:
             converged = self._judge(fields, best)
         return Estimate(**fields, top_word_columns=columns, traces=traces, converged=converged)

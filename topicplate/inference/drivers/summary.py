@@ -54,20 +54,23 @@ def summarise(
     }
 
 
-def smoothing(structure: Structure, run: Averages, parameters: dict[str, Any]) -> dict[str, Any]:
-    """The priors of those of a chain's tables that are Dirichlet, if they are known."""
-    found = {}
+def for_intervals(
+    structure: Structure, run: Averages, parameters: dict[str, Any]
+) -> dict[str, Any]:
+    """What is known of those of a chain's tables that are Dirichlet, besides their moments."""
+    priors, empty = {}, {}
     for table, name in ("doc_topic", "theta"), ("topic_word", "phi"):
-        prior = moments.mean_prior(run.record[name])
-        if prior is None and name in structure.priors and len(structure.sites[name].shape) == 2:
-            prior = structure.priors[name]
-            prior = (
-                0 * prior + parameters[structure.learned[name]]
-                if name in structure.learned
-                else prior
+        if (prior := moments.mean_prior(run.record[name])) is not None:
+            priors[table] = prior
+        elif name in structure.learned:
+            priors[table] = np.full(
+                structure.priors[name].shape, parameters[structure.learned[name]]
             )
-        found |= {} if prior is None else {table: prior}
-    return found
+        elif name in structure.priors and len(structure.sites[name].shape) == 2:
+            priors[table] = structure.priors[name]
+        if (share := moments.share_empty(run.record[name])) is not None:
+            empty[table] = share
+    return {"smoothing": priors, "share_empty": empty}
 
 
 def aligned_draws(
