@@ -23,7 +23,7 @@ def our_fit(counts, num_topics, seed=0):
 def topica_fit(counts, num_topics, **settings):
     import topica
 
-    peer = topica.LDA(num_topics, num_threads=2, **settings)
+    peer = topica.LDA(num_topics, **settings)
     seconds, _ = timed(peer.fit, token_lists(counts), progress=False)
     topic_word = np.zeros((num_topics, counts.shape[1]))
     topic_word[:, [int(word) for word in peer.vocabulary]] = peer.topic_word
@@ -34,7 +34,7 @@ def quality(corpora):
     """default fits at K=50 on two cores, compilation included: ours, then topica's"""
     for name, corpus in corpora.five():
         train, seen, unseen = yardstick.split(corpus.counts)
-        fits = in_new_process(our_fit, train, 50), topica_fit(train, 50)
+        fits = in_new_process(our_fit, train, 50), topica_fit(train, 50, num_threads=2)
         scores = [
             f"{seconds:.1f} s, perplexity {yardstick.perplexity(topics, seen, unseen):.0f}, "
             f"NPMI {yardstick.npmi(topics, train):.3f}"

@@ -111,17 +111,18 @@ def _judge_chains(
         if r_hat[name] > (MAX_R_HAT if name == "top_word_probability" else MAX_SCALAR_R_HAT)
         or ess[name] < FEWEST_EFFECTIVE
     ]
-    doubts = "; ".join(
-        f"{n} has R-hat {r_hat[n]:.2f} and ESS {ess[n]:.0f}" for n in unmixed if n not in TRACKED
-    )
+    doubts = {
+        name: f"{name} has R-hat {r_hat[name]:.2f} and ESS {ess[name]:.0f}" for name in unmixed
+    }
     if not is_agreed:
-        also = f" The chains do not agree on all parameters ({doubts})." * bool(doubts)
+        sites = "; ".join(doubts[name] for name in doubts if name not in (*TRACKED, *SCALARS))
+        also = f" Do not rely on the other parameters yet: {sites}." * bool(sites)
         return "different modes", _about_modes(status, "chains") + also
     if diverging := int(fit.traces.get("diverging", np.zeros(0)).sum()):
         return "too short", f"{diverging} NUTS moves diverged; reparameterise, or {longer}"
     if unmixed or fit.converged is False:
-        doubts = doubts or "their probabilities do not yet agree"
-        return "too short", f"the topics are alike, but {doubts}; {longer}"
+        why = "; ".join(doubts.values()) or "the chains had not settled"
+        return "too short", f"the topics are alike, but {why}; {longer}"
     if len(trace) == 1:
         return (
             "one run",

@@ -14,8 +14,8 @@ type Weights = tuple[np.ndarray, np.ndarray]  # of documents (D, K) and words (V
 VARIMAX_STEPS, VARIMAX_TOLERANCE = 100, 1e-5
 VARIMAX_WORDS = 2000  # or ten for each topic; the others add little to the fourth powers
 FLOOR = 0.1  # of each topic is spread over everything, since EM never moves a weight off zero
-EM_STEPS = 40
-RARE = 0.1  # of the mean frequency: rarer words count for less in the SVD
+EM_STEPS = 30
+RARE = 0.3  # of the mean frequency: rarer words count for less in the SVD
 # What EM adds to each count, as a share of the mean count. So much smoothing leaves few modes.
 DOC_SMOOTHING, WORD_SMOOTHING = 0.05, 0.15
 
