@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -67,3 +68,20 @@ def test_an_optimiser_is_judged_by_its_restarts_and_gets_no_r_hat(texts):
     assert "r_hat" not in repr(result)
     with pytest.raises(tp.InputError, match="no Markov chains"):
         fit.to_arviz()
+
+
+def test_a_parameter_that_has_not_mixed_is_not_passed(simulated_fit):
+    assert tp.diagnose(simulated_fit).verdict in ("converged", "label switching")
+    noise = np.random.default_rng(0).normal(size=(3, 120))
+    apart = noise + np.array([[0], [0.7], [1.4]])  # an R-hat just under 1.2
+    result = tp.diagnose(replace(simulated_fit, draws=simulated_fit.draws | {"slope": apart}))
+    assert result.r_hat["slope"] < 1.2
+    assert (result.verdict, "slope has R-hat" in result.advice) == ("too short", True)
+
+
+def test_the_advice_for_a_short_run_cures_it(simulated):
+    advice = tp.diagnose(tp.fit(tp.LDA(5), simulated.corpus, tp.CollapsedGibbs(20, 20))).advice
+    longer = {name: int(value) for name, value in re.findall(r"(num_\w+)=(\d+)", advice)}
+    result = tp.diagnose(tp.fit(tp.LDA(5), simulated.corpus, tp.CollapsedGibbs(**longer)))
+    assert len(longer) == 2
+    assert "report them all" in result.advice

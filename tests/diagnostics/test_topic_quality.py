@@ -1,5 +1,6 @@
 from itertools import combinations
 from math import log
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import topicplate as tp
+from topicplate.diagnostics import selection
 
 DOCUMENTS = st.lists(st.lists(st.sampled_from("abcde"), max_size=12), max_size=6)
 
@@ -129,3 +131,30 @@ def test_select_picks_the_true_number_of_topics_or_a_neighbour(truth):
     assert abs(result.choice - grid.index(truth)) <= 1
     assert result.best == tp.LDA(grid[result.choice])
     assert len(result.plot().axes[0].get_xticks()) == len(grid)
+
+
+@pytest.mark.parametrize(("grid", "edge"), [([1, 2], "largest"), ([3, 6], "smallest")])
+def test_select_says_when_its_choice_is_at_the_edge(texts, grid, edge):
+    with pytest.warns(tp.TopicplateWarning, match=f"at the edge: the {edge}"):
+        result = tp.select(grid, texts)
+    assert (result.edge, "at the edge" in repr(result)) == (edge, True)
+
+
+@pytest.mark.parametrize(
+    ("replicating", "perplexity", "umass", "choice"),
+    [
+        ([1, 1, 1], [300, 200, 100], [-1, -1, -1], 2),
+        ([1, 0.8, 0.3], [300, 200, 100], [-1, -1, -1], 1),
+        ([0.3, 0.3, 0.25], [300, 200, 100], [-1, -1, -1], 2),
+        ([np.nan] * 3, [300, 100, 100], [-1, -1, -1], 1),
+        ([1, 1, 1], [300, 100, 100], [-1, -3, -1], 2),
+    ],
+)
+def test_select_weighs_replication_perplexity_and_coherence(replicating, perplexity, umass, choice):
+    figures = {"replicating": replicating, "perplexity": perplexity, "umass": umass}
+    table = pd.DataFrame({"topics": [5, 10, 20], "umass_error": 0.1, **figures})
+    scores = [
+        SimpleNamespace(perplexity=p, by_document=np.full(9, -np.log(p)), lengths=np.ones(9))
+        for p in perplexity
+    ]
+    assert selection._choose(table, scores) == choice

@@ -9,7 +9,7 @@ import numpy as np
 import topicplate as tp
 
 FITS = {
-    "em": (tp.PLSA(3), tp.EM(40, 0, temperature=0.9)),
+    "em": (tp.PLSA(3), tp.EM(40, 0, temperature=0.9, init="random")),
     "tempered": (tp.PLSA(3), tp.EM(5, 0)),
     "vb": (tp.LDA(3), tp.VariationalBayes(15, 0, num_warmup=30, init="random")),
     "svi": (tp.LDA(3, 0.3, 0.1), tp.SVI(30, 0, num_samples=3)),

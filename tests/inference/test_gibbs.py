@@ -40,21 +40,16 @@ def test_the_bars_of_griffiths_and_steyvers_are_recovered():
 
 
 @pytest.mark.slow
-def test_priors_are_learned_by_most_chains():
-    """A chain from a random start can merge two topics, and its prior then describes those."""
+def test_priors_are_learned_under_every_seed():
     alpha = [0.8, 0.4, 0.2, 0.1, 0.05]
     corpus, sites = tp.simulate(
         tp.LDA(5, alpha, 0.05), num_documents=800, document_length=100, vocabulary_size=600
     )
-    method = tp.CollapsedGibbs(500, 50, num_chains=1)
-    fits = [tp.fit(tp.LDA(5), corpus, method, seed=seed) for seed in range(12)]
-    # Each estimate rests on some hundreds of occupied cells, so its error is about 5 to 8%.
-    num_right = sum(
-        oracles.matched_distances(fit.topic_word, sites["phi"]).max() < 0.2
-        and np.allclose(np.append(fit.alpha, fit.eta), [*alpha, 0.05], 0.25, 0)
-        for fit in fits
-    )
-    assert stats.binom.cdf(num_right, len(fits), 0.7) > oracles.LEVEL  # seven in ten, or more
+    for seed in range(4):
+        fit = tp.fit(tp.LDA(5), corpus, seed=seed)
+        assert oracles.matched_distances(fit.topic_word, sites["phi"]).max() < 0.2
+        # Each estimate rests on some hundreds of occupied cells, so its error is about 5 to 8%.
+        np.testing.assert_allclose(np.append(fit.alpha, fit.eta), [*alpha, 0.05], 0.25)
 
 
 def test_all_chains_sample_under_one_frozen_prior(texts, monkeypatch):

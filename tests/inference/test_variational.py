@@ -82,14 +82,13 @@ def test_one_default_start_finds_every_one_of_twenty_topics(batch_size):
         assert oracles.matched_distances(fit.topic_word, truth.topic_word).max() < 0.15
 
 
-def test_only_the_first_restart_is_from_the_svd(simulated):
-    default, svd, random = (
+def test_restarts_begin_apart_and_all_above_a_random_start(simulated):
+    default, random = (
         tp.fit(tp.LDA(5), simulated.corpus, tp.VariationalBayes(1, 0, 1, 2, init=init))
-        for init in (None, "svd", "random")
+        for init in (None, "random")
     )
-    np.testing.assert_array_equal(default.chain_topic_word[0], svd.chain_topic_word[0])
-    np.testing.assert_array_equal(default.chain_topic_word[1], random.chain_topic_word[1])
-    assert (svd.traces["elbo"] > random.traces["elbo"]).all()
+    assert np.ptp(default.traces["elbo"][:, 0]) > 10
+    assert (default.traces["elbo"] > random.traces["elbo"]).all()
 
 
 @pytest.mark.parametrize(
@@ -127,7 +126,7 @@ def test_the_first_minibatch_does_not_erase_the_start_from_the_svd():
     structure, corpus, _ = plan(tp.LDA(2, 0.1, 1e-3), counts, method, Devices())
     problem = method.prepare(structure, corpus, Devices())
     q = method.init(
-        None, structure, problem, Start(structure, corpus, None, Devices(), 0, 0)
+        None, structure, problem, Start(method, structure, corpus, None, Devices(), 0, 0)
     ).current
     moved = problem.natural_step(q, np.arange(2), corpus.counts[:2], 2, True)[0]
     assert (np.sum(moved.lambda_[2:], 1) > 0.7 * np.sum(q.lambda_[2:], 1)).all()

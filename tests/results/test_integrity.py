@@ -146,6 +146,7 @@ def test_rounding_in_float32_over_a_large_vocabulary_is_no_damage(tmp_path):
         vocabulary=tuple(map(str, range(len(weights)))),
         chain_topic_word=topics[None],
         variances={"topic_word": variances.astype(np.float32)},
+        smoothing={},
     )
     np.testing.assert_array_equal(reopened(fit, tmp_path).topic_word, topics)
 

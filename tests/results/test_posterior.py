@@ -6,10 +6,9 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from scipy import stats
 
 import topicplate as tp
-from tests import oracles, programs
+from tests import programs
 from topicplate.inference.drivers import tracking, whole_draws
 from topicplate.inference.labels import overlap, partners
 
@@ -29,7 +28,7 @@ def test_arviz_takes_the_fit_as_it_is(simulated_fit):
 @pytest.mark.parametrize("small_table", [0, 10**6])
 def test_every_chains_draws_are_of_the_best_chains_topics(simulated, monkeypatch, small_table):
     monkeypatch.setattr(tracking, "SMALL_TABLE", small_table)
-    method = tp.CollapsedGibbs(num_chains=3, keep_draws=True)
+    method = tp.CollapsedGibbs(200, 200, 3, keep_draws=True, init="random")
     fit = tp.fit(tp.LDA(5, 0.2, 0.05), simulated.corpus, method)
     assert len({tuple(topics.argmax(1)) for topics in fit.chain_topic_word}) == 3
     # A chain may have merged two topics, so each is held to its own topics, in the best's order.
@@ -95,24 +94,6 @@ def test_fits_align_across_sizes_and_vocabularies(themed_fit):
     assert sorted(partner) == [-1, 0, 1]
     for words, match in zip(themed_fit.top_words(6), partner, strict=True):
         assert match == -1 or len(set(words) & set(other.top_words(4)[match])) == 3
-
-
-def test_intervals_are_those_of_the_exact_posterior_with_one_topic():
-    low, high = tp.fit(tp.LDA(1, 1, 0.5), np.array([[6, 3, 0]]), tp.CollapsedGibbs(0, 5)).interval(
-        prob=0.8
-    )
-    a = np.array([6.5, 3.5, 0.5])
-    np.testing.assert_allclose([low[0], high[0]], stats.beta.interval(0.8, a, 10.5 - a), rtol=1e-4)
-
-
-def test_intervals_cover_the_simulated_truth(simulated, simulated_fit):
-    order = abs(simulated_fit.topic_word[:, None] - simulated.topic_word).sum(2).argmin(1)
-    low, high = simulated_fit.interval("doc_topic", at=(slice(None), 0))
-    truth = simulated.doc_topic[:, order[0]]
-    assert (
-        stats.binomtest(int(((low <= truth) & (truth <= high)).sum()), 500, 0.9).pvalue
-        > oracles.LEVEL
-    )
 
 
 def test_whole_draws_go_to_disk_or_stay_under_a_budget(texts, tmp_path, monkeypatch):

@@ -39,7 +39,7 @@ def select(
     print(corpus, file=sys.stderr)
     result = tp.select(models, corpus, inference, seed=seed)
     if json:
-        print_json({"choice": result.choice, "models": records(result.table)})
+        print_json({"choice": result.choice, "edge": result.edge, "models": records(result.table)})
     else:
         print(result)
     if plot is not None:

@@ -53,7 +53,9 @@ class Selection:
     @property
     def _caution(self) -> str:
         beyond = "more" if self.edge == "largest" else "fewer"
-        return f"that is the {self.edge} number of topics tried, at the edge; try {beyond} too"
+        return (
+            f"the choice is at the edge: the {self.edge} number of topics tried; try {beyond} too"
+        )
 
     def plot(self) -> Figure:
         table, figure = self.table, Figure((7, 4), layout="constrained")
@@ -80,8 +82,8 @@ class Selection:
 
     def __repr__(self) -> str:
         table = self.table.round(3).to_string(index=False)
-        edge = f", but {self._caution}" * bool(self.edge)
-        return f"{table}\nchoose {self.table['model'][self.choice]}{edge}"
+        edge = f"{self._caution}\n" * bool(self.edge)
+        return f"{table}\n{edge}choose {self.table['model'][self.choice]}"
 
 
 def select(
@@ -125,7 +127,7 @@ def select(
     table.insert(4, "excess", excess)
     table.insert(5, "excess_error", errors)
     if (selection := Selection(table, candidates, _choose(table, scores))).edge:
-        warn(f"{table['model'][selection.choice]} is the choice, but {selection._caution}")
+        warn(selection._caution)
     return selection
 
 
