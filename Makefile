@@ -2,23 +2,27 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked --extra demo --extra parquet --extra sklearn
 
-.PHONY: demo test test-slow test-lowest lint bench experiments
+.PHONY: demo test test-slow test-long test-lowest lint bench experiments
 
 demo: $(UV)
 	$(RUN) topicplate demo --report demo.html
 
 test: $(UV)
-	$(RUN) pytest -n auto -m "not slow"
+	$(RUN) pytest -n auto -m "not slow and not long"
 
 test-slow: $(UV)
 	$(RUN) pytest -n auto --dist loadgroup -m slow
+
+# Every method's peak of memory against its estimate. Run it after changing what a method holds.
+test-long: $(UV)
+	$(RUN) pytest -n auto -m long
 
 # The tests again, on the oldest release of each library that pyproject.toml allows.
 test-lowest: $(UV)
 	$(UV) venv --clear .tools/lowest
 	$(UV) pip install --python .tools/lowest --resolution lowest-direct -e ".[demo,parquet,sklearn]"
 	$(UV) pip install --python .tools/lowest --group dev
-	.tools/lowest/bin/pytest -n auto -m "not slow"
+	.tools/lowest/bin/pytest -n auto -m "not slow and not long"
 
 lint: $(UV)
 	$(RUN) ruff check

@@ -20,7 +20,7 @@ def run(_):
 
     figure, rows = Figure((7, 5)), {}
     for row, sweeps in zip(figure.subplots(len(SWEEPS), 10), SWEEPS, strict=True):
-        method = tp.CollapsedGibbs(sweeps - 1, 1, num_chains=1)
+        method = tp.CollapsedGibbs(sweeps - 1, 1, num_chains=1, init="random")
         topics = tp.fit(tp.LDA(10, 1, 0.1), train, method, progress=False).topic_word
         found = ((np.sqrt(BARS) @ np.sqrt(topics).T).max(1) > 0.95).sum()
         rows[f"{sweeps} sweeps"] = {"perplexity": perplexity(topics), "bars found": found}

@@ -15,10 +15,10 @@ from experiments.benchmarks import yardstick
 
 K, ITERATIONS, GRID = 40, 500, (0.01, 0.1, 0.25, 0.5, 0.75, 1)
 METHODS = {
-    "Gibbs": tp.CollapsedGibbs(ITERATIONS - 1, 1, num_chains=1),  # one sample
+    "Gibbs": tp.CollapsedGibbs(ITERATIONS - 1, 1, num_chains=1, init="random"),  # one sample
     "VB": tp.VariationalBayes(ITERATIONS, 0, num_warmup=0, init="random"),  # the textbook's
-    "CVB0": tp.CVB0(ITERATIONS, 0),
-    "MAP": tp.EM(ITERATIONS, 0),
+    "CVB0": tp.CVB0(ITERATIONS, 0, init="random"),
+    "MAP": tp.EM(ITERATIONS, 0, init="random"),
     "VB, warmed up": tp.VariationalBayes(init="random"),
 }
 # Read from the paper's plots, to within 30: at alpha 0.5 and eta 0.01, and at the best of the grid.

@@ -15,7 +15,8 @@ def run(corpora):
     rows = {}
     for name, (train, test) in splits.items():
         score = tp.heldout(
-            tp.fit(tp.LDA(K, 0.5, 0.01), train, tp.CVB0(200, 0), progress=False), test
+            tp.fit(tp.LDA(K, 0.5, 0.01), train, tp.CVB0(200, 0, init="random"), progress=False),
+            test,
         )
         rows[name] = {"CVB0's perplexity": score.perplexity, "standard error": score.standard_error}
     table, figure = pd.DataFrame(rows).T, Figure((6.5, 3))

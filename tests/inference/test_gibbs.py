@@ -29,11 +29,12 @@ def test_posterior_means_and_log_joint_match_enumeration():
     assert abs(fit.traces["log_joint"][..., None] - log_joint).min(-1).max() < 1e-9
 
 
-def test_the_bars_of_griffiths_and_steyvers_are_recovered():
+@pytest.mark.parametrize("init", [None, "random"])
+def test_the_bars_of_griffiths_and_steyvers_are_recovered(init):
     rng = np.random.default_rng(0)
     bars = np.concatenate([np.repeat(np.eye(5), 5, 1), np.tile(np.eye(5), 5)]) / 5
     counts = rng.multinomial(100, rng.dirichlet(np.ones(10), 2000) @ bars)
-    fit = tp.fit(tp.LDA(10, alpha=1.0), counts[:1000])
+    fit = tp.fit(tp.LDA(10, alpha=1.0), counts[:1000], tp.CollapsedGibbs(init=init))
     found = {frozenset(map(int, words)) for words in fit.top_words(5)}
     assert found == {frozenset(np.flatnonzero(bar)) for bar in bars}
     assert oracles.matched_distances(fit.topic_word, bars).max() < 0.1

@@ -18,7 +18,11 @@ def test_each_document_lies_whole_in_one_lane_and_no_place_is_shared(lengths, la
 
 
 def test_topics_and_priors_are_recovered(simulated):
-    fit = tp.fit(tp.LDA(5), simulated.corpus, tp.PartiallyCollapsedGibbs(400, 100, num_chains=3))
+    fit = tp.fit(
+        tp.LDA(5),
+        simulated.corpus,
+        tp.PartiallyCollapsedGibbs(400, 100, num_chains=3, init="random"),
+    )
     assert oracles.matched_distances(fit.topic_word, simulated.topic_word).max() < 0.1
     assert fit.alpha == pytest.approx(0.2, rel=0.25)
 

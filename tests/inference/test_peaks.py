@@ -12,12 +12,13 @@ SHAPES = {  # documents, words, a document's length, topics
     "tokens": (8_000, 8_000, 750, 20),
 }
 METHODS = "gibbs", "partial", "em", "tempered", "mixture", "vb", "store", "cvb0", "svi", "lsa"
+USUAL = ("gibbs", "words"), ("vb", "tokens")
 CASES = [
     pytest.param(
         method,
         shape,
         id=f"{method}-{name}",
-        marks=[pytest.mark.slow] * ((method, name) != ("gibbs", "words")),
+        marks=pytest.mark.slow if (method, name) in USUAL else pytest.mark.long,
     )
     for method in METHODS
     for name, shape in SHAPES.items()
