@@ -40,6 +40,7 @@ FIELDS = {  # the fields that a flag may stand for, where they do not bear its n
     "chains": ("num_chains", "num_restarts"),
     "warmup": ("num_warmup",),
     "samples": ("num_samples",),
+    "init": ("start",),
 }
 
 
@@ -90,7 +91,7 @@ def _build(class_name: str, flags: dict[str, Any]) -> Any:
         fields = [f.name for f in dataclasses.fields(kind) if f.name in FIELDS.get(flag, (flag,))]
         if not fields:
             refuse_flags(class_name, **{flag: value})
-        arguments[fields[0]] = value
+        arguments["init" if flag == "init" else fields[0]] = value
     for field in dataclasses.fields(kind):
         if field.default is dataclasses.MISSING and field.name not in arguments:
             raise InputError(f"{class_name} needs --{field.name.removeprefix('num_')}")

@@ -41,8 +41,9 @@ OF_MODELS: options.Group = {
 }
 OF_METHODS: options.Group = {
     "chains": (int, "The number of chains or restarts."),
-    "warmup": (int, "Sweeps before any is kept."),
+    "warmup": (int, "Sweeps before any is kept. Unset, Gibbs goes on until it settles."),
     "samples": (int, "Sweeps after the warm-up."),
+    "init": (str, "svd, or random to start anywhere."),
     "max_iter": (int, "The most iterations of an optimiser."),
     "temperature": (float, "Fix EM's temperature; 1 is plain."),
     "batch_size": (int, "Documents in a minibatch."),
