@@ -124,3 +124,9 @@ def test_counts_join_what_a_redirected_output_already_holds(run):
         assert run(f"convert docs.csv --to ldac --out /dev/fd/{log.fileno()}").code == 0
         print("after", file=log)
     assert Path("log").read_text() == f"before\n{Path('a.ldac').read_text()}after\n"
+
+
+def test_the_start_can_be_chosen(run):
+    assert run("fit docs.csv -k 3 --init random --out random.tp").code == 0
+    assert tp.load("random.tp").method.start == "random"
+    assert "init must be one of random, svd" in run("fit docs.csv -k 3 --init best").err

@@ -25,7 +25,7 @@ def test_the_warm_up_lasts_until_the_climb_ends_and_no_longer():
     quick, slow = (warmup_of(0.02 * rounds.clip(max=end)) for end in (2, 30))
     assert quick == (70, True)
     assert 300 < slow[0] < 700
-    assert warmup_of(0.02 * rounds[:30]) == (None, True)
+    assert warmup_of(0.02 * rounds[:30]) == (None, None)
     assert warmup_of(0.02 * rounds) == (schedule.LONGEST_WARMUP, False)
     assert warmup_of(0 * rounds, tp.CollapsedGibbs(init="random"))[0] > 200
 
@@ -38,6 +38,7 @@ def test_lengths_that_are_given_are_obeyed(texts):
     ):
         steps = []
         fit = tp.fit(tp.LDA(3), texts, method, progress=lambda *at, steps=steps: steps.append(at))
+        assert (fit.converged is None) == (warmup is not None)
         warmup = warmup or 10 * fit.traces["warmup_log_joint"].shape[1]
         assert steps[-1] == (warmup + samples, warmup + samples)
         assert fit.traces["log_joint"].shape[1] == samples // 5
@@ -68,6 +69,7 @@ def test_a_default_run_resumes_to_the_same_result(texts, themed_fit, tmp_path, m
 def test_draws_that_creep_have_not_mixed():
     noise = np.random.default_rng(0).normal(size=(80, 40))
     assert schedule.has_mixed(noise)
+    assert not schedule.has_mixed(0 * noise)
     assert not schedule.has_mixed(lfilter([1], [1, -0.97], noise, axis=0))
 
 

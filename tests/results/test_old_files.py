@@ -72,3 +72,7 @@ def test_the_old_rules_for_words_go_with_whatever_is_made_from_old_files(tmp_pat
         assert model.read(["snake_case"]).vocabulary == ("case", "snake")
     with pytest.raises(tp.InputError, match="not read with the same options"):
         tp.Store.build([store[:], tp.Corpus.from_texts(AWKWARD_TEXTS)], tmp_path / "mixed")
+
+
+def test_an_old_fits_method_still_starts_at_random():
+    assert tp.load(folder(1) / "lda-gibbs.tp").method.start == "random"

@@ -114,12 +114,14 @@ def _judge_chains(
     doubts = {
         name: f"{name} has R-hat {r_hat[name]:.2f} and ESS {ess[name]:.0f}" for name in unmixed
     }
+    if diverging := int(fit.traces.get("diverging", np.zeros(0)).sum()):
+        return "too short", f"{diverging} NUTS moves diverged; reparameterise, or {longer}"
     if not is_agreed:
         sites = "; ".join(doubts[name] for name in doubts if name not in (*TRACKED, *SCALARS))
         also = f" Do not rely on the other parameters yet: {sites}." * bool(sites)
+        also += " The chains are also still climbing." * bool(is_climbing)
+        also += f" For a longer run, {longer}" * bool(also or fit.converged is False)
         return "different modes", _about_modes(status, "chains") + also
-    if diverging := int(fit.traces.get("diverging", np.zeros(0)).sum()):
-        return "too short", f"{diverging} NUTS moves diverged; reparameterise, or {longer}"
     if unmixed or fit.converged is False:
         why = "; ".join(doubts.values()) or "the chains had not settled"
         return "too short", f"the topics are alike, but {why}; {longer}"

@@ -21,7 +21,7 @@ from topicplate.results.fit import Fit
 from topicplate.results.fitting import fit
 
 NEGLIGIBLE = 0.002  # of the perplexity; two fits of one model differ by as much
-ENOUGH_REPLICATE = 0.7  # of the topics; or nearly as many as in the model that has most
+ENOUGH_REPLICATE = 0.7  # of the topics
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,7 +149,13 @@ def _excess(scores: list[Any], row: int) -> tuple[np.ndarray, np.ndarray]:
 def _choose(table: pd.DataFrame, scores: list[Any]) -> int:
     """Keep the models that replicate, then the best at predicting, then the coherent ones."""
     left = table[np.isfinite(table["perplexity"])]
-    left = left[~(left["replicating"] < min(ENOUGH_REPLICATE, left["replicating"].max() - 0.1))]
+    shares, numbers = (
+        left["replicating"].to_numpy(),
+        (left["replicating"] * left["topics"]).round().to_numpy(),
+    )
+    # A few topics replicate easily, so a share counts against a model only if it gains no more.
+    is_outdone = ((shares > shares[:, None]) & (numbers >= numbers[:, None])).any(1)
+    left = left[~(is_outdone & (shares < ENOUGH_REPLICATE))]
     excess, errors = _excess(scores, best := int(left["perplexity"].idxmin()))
     left = left[
         (excess <= np.maximum(2 * errors, NEGLIGIBLE * scores[best].perplexity))[left.index]

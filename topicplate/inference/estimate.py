@@ -15,7 +15,7 @@ class Estimate:
     doc_topic: np.ndarray  # (D, K), from the best chain
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # priors and global sites
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (chains, steps)
-    converged: bool | None = None  # None for a Gibbs run whose lengths its user chose
+    converged: bool | None = None  # None for a Gibbs run whose warm-up its user set
     # What doc_topic holds, and so how new documents are folded in: LDA's posterior "mean", a
     # "mode", the "membership" of a mixture, or the mean under a "program" that must be run.
     summary: str = "mean"

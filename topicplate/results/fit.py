@@ -101,9 +101,10 @@ class Fit(Estimate, Configured, CorpusResult):
     def _why_no_interval(self, table: str) -> str:
         name, site = self.method_settings.name, "phi" if table == "topic_word" else "theta"
         if self.has_chains:
+            first = "fit with keep_draws=True, and " * (site not in self.draws)
             return (
-                f"two moments are too few for intervals on this model's {site}; fit with "
-                f"keep_draws=True, and take quantiles of fit.draws[{site!r}][fit.best_chain]"
+                f"two moments are too few for intervals on this model's {site}; {first}take "
+                f"quantiles of fit.draws[{site!r}][fit.best_chain]"
             )
         fault = "is approximate, and its intervals would be too narrow"
         fault = fault if self.variances else "finds a point, which has no intervals"

@@ -40,12 +40,15 @@ INPUT_FIELDS = {
     "Seeds": "groups levels cells",
     "Slices": "column slices starts",
 }
+_BEGAN_AT_RANDOM = "CollapsedGibbs", "PartiallyCollapsedGibbs", "CVB0"  # in version 1
 
 
 def upgraded(record: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
     """Add what an earlier version took for granted."""
     if (version, record) == (1, "Preprocessing"):
         return fields | {"rules": 1}
+    if (version, record) == (1, "Settings") and fields["name"] in _BEGAN_AT_RANDOM:
+        return fields | {"arguments": fields["arguments"] | {"init": "random"}}
     if (version, record) == (1, "Fit"):
         return fields | {
             "draws_documents": getattr(fields["model_settings"], "name", "") == "PLSA",

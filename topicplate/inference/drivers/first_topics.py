@@ -32,6 +32,8 @@ def found_topics(
     """
     (alpha, eta), is_open = priors, priors[0] > CLOSED
     num_topics, is_used = alpha.shape[1], counts.sum(0) > 0
+    if not is_used.any():  # a sample of a store that is nearly all empty
+        return np.ones((counts.shape[0], num_topics)), np.ones((counts.shape[1], num_topics))
     with one_blas_thread():
         if is_open.all():
             theta, phi = _placed(_rotated_svd(counts, num_topics, emphasis, rng), alpha, eta)

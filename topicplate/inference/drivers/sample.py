@@ -13,7 +13,7 @@ from topicplate.inference.drivers import completion, snapshot, tracking, whole_d
 from topicplate.inference.drivers.averages import Averages
 from topicplate.inference.drivers.job import Job, require_unfinished
 from topicplate.inference.drivers.protocol import Reading, Sampler
-from topicplate.inference.drivers.schedule import Schedule, has_mixed
+from topicplate.inference.drivers.schedule import FEWEST_SAMPLES, Schedule, has_mixed
 from topicplate.inference.drivers.starts import Start
 from topicplate.inference.drivers.summary import aligned_draws, for_intervals, summarise
 from topicplate.inference.estimate import Estimate
@@ -174,8 +174,8 @@ class _Run:
         return Estimate(**fields, top_word_columns=columns, traces=traces, converged=converged)
 
     def _judge(self, fields: dict[str, Any], best: int) -> bool | None:
-        """Lengths that a user chose get no verdict here: `diagnose` gives one."""
-        if not self.schedule.is_ours:
+        """A warm-up that a user set gets no verdict here: `diagnose` gives one."""
+        if self.schedule.has_settled is None:
             return None
         structure, method = self.structure, self.method
         unmixed = [
@@ -183,13 +183,14 @@ class _Run:
             for name, draws in fields["draws"].items()
             if name in structure.sites and name not in SIDES and structure.is_global(name)
             if not structure.sites[name].is_learned
+            and (name in structure.latents or np.ptp(draws, 1).any())
             if (draws.ndim == 2 or name in fields["topic_axes"]) and not has_mixed(draws[best])
         ]
         trouble = f"the draws of {' and '.join(unmixed)} have not mixed" * bool(unmixed)
         if trouble := trouble if self.schedule.has_settled else "the chains are still climbing":
             warn(
                 f"not converged: {trouble}; try num_warmup={4 * method.num_warmup} and "
-                f"num_samples={4 * method.num_samples}"
+                f"num_samples={4 * max(method.num_samples, FEWEST_SAMPLES)}"
             )
         return not trouble
 

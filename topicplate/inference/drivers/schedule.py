@@ -24,8 +24,7 @@ class Schedule:
 
     def __init__(self, given: Sampler, structure: Structure, num_tokens: float) -> None:
         self.num_tokens, self.is_open = num_tokens, given.num_warmup is None
-        self.is_ours = None in (given.num_warmup, given.num_samples)
-        self.has_settled = True
+        self.has_settled: bool | None = None  # which it stays, if the user set the warm-up
         # A small corpus has cheap steps, and needs more of them: its posterior is wider.
         affordable = SAMPLING_WORK / (num_tokens * (structure.num_topics + 50))
         usual = (
@@ -38,7 +37,7 @@ class Schedule:
                 num_warmup=LONGEST_WARMUP if self.is_open else given.num_warmup,
                 num_samples=given.num_samples or draws * given.thinning,
             )
-            if self.is_ours
+            if None in (given.num_warmup, given.num_samples)
             else given
         )
         is_random = getattr(given, "start", None) == "random"
@@ -80,8 +79,8 @@ class Schedule:
 def has_mixed(draws: np.ndarray) -> bool:
     """Whether one chain's draws of a site, (draws, ...), are worth enough independent ones."""
     varying = draws.reshape(len(draws), -1)[:, np.ptp(draws, 0).ravel() > 0].astype(float)
-    if len(draws) < 4 or not varying.size:
-        return len(draws) >= 4
+    if len(draws) < 4 or not varying.size:  # as when every move was rejected
+        return False
     halves = varying[len(draws) % 2 :].reshape(2, len(draws) // 2, -1)
     with np.errstate(all="ignore"):
         sizes = effective_sample_size(halves)
