@@ -11,9 +11,9 @@ test: $(UV)
 	$(RUN) pytest -n auto -m "not slow and not long"
 
 test-slow: $(UV)
-	$(RUN) pytest -n auto --dist loadgroup -m slow
+	$(RUN) pytest -n auto --dist loadgroup -m "slow and not long"
 
-# Every method's peak of memory against its estimate. Run it after changing what a method holds.
+# What CI has no time for: every method's peak of memory, and further cases of the slow tests.
 test-long: $(UV)
 	$(RUN) pytest -n auto -m long
 

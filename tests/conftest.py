@@ -57,7 +57,7 @@ def simulated_fit(simulated):
 
 # These run many programs briefly on tiny corpora, and spend nearly all their time compiling.
 # Unoptimised code compiles in half the time. Kernels' tests and long runs stay optimised.
-BRIEF_RUNS = """cli/ report/ test_docs test_sklearn models/test_variant_densities
+BRIEF_RUNS = """cli/ report/ test_sklearn models/test_variant_densities
     inference/test_names inference/test_structure inference/test_views results/test_checkpoint
     results/test_old_files results/test_priors_and_times results/test_room results/test_fit"""
 
@@ -65,4 +65,5 @@ BRIEF_RUNS = """cli/ report/ test_docs test_sklearn models/test_variant_densitie
 @pytest.fixture(scope="module", autouse=True)
 def _compile_brief_runs_quickly(request):
     name = request.path.relative_to(Path(__file__).parent).as_posix()
-    jax.config.update("jax_disable_most_optimizations", name.startswith(tuple(BRIEF_RUNS.split())))
+    is_brief = name.startswith(tuple(BRIEF_RUNS.split())) and name != "cli/test_demo.py"
+    jax.config.update("jax_disable_most_optimizations", is_brief)

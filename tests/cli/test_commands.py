@@ -20,14 +20,6 @@ def test_fit_topics_and_transform_agree_with_the_library(run, themed_fit, texts)
     np.testing.assert_allclose(shares, themed_fit.transform(texts), rtol=1e-6)
 
 
-@pytest.mark.slow
-def test_the_demo_finds_readable_topics(run):
-    result = run("demo --json")
-    topics = [set(topic["words"]) for topic in json.loads(result.out)]
-    assert "American Presidency Project" in result.err
-    assert any({"navy", "naval"} <= words or {"navy", "army"} <= words for words in topics)
-
-
 def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     assert "40/40" in run("fit docs.csv -k 3 --warmup 20 --samples 20").err

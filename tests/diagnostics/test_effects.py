@@ -13,7 +13,7 @@ from experiments.planted import SHARES, covers, planted
 from tests import programs
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_intervals_cover_a_planted_effect():
     assert 80 <= sum(covers(tp.LDA(3), seed) for seed in range(100)) <= 97
 

@@ -120,7 +120,7 @@ def test_the_predictive_check_is_quiet_on_lda_and_fires_on_bursty_text(seed, alp
     assert not loud.passed
 
 
-@pytest.mark.parametrize("truth", [4, 8])
+@pytest.mark.parametrize("truth", [pytest.param(4, marks=pytest.mark.long), 8])
 @pytest.mark.slow
 def test_select_picks_the_true_number_of_topics_or_a_neighbour(truth):
     corpus, _ = tp.simulate(

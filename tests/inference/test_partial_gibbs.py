@@ -28,7 +28,7 @@ def test_topics_and_priors_are_recovered(simulated):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("prior", [0.5, 0.01])
+@pytest.mark.parametrize("prior", [0.5, pytest.param(0.01, marks=pytest.mark.long)])
 def test_it_is_exact(prior):
     result = tp.validate(
         tp.LDA(2, prior, prior), tp.PartiallyCollapsedGibbs(), references=prior == 0.5

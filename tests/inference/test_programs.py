@@ -43,7 +43,7 @@ def dirichlet_guide(data):
 @pytest.mark.parametrize(
     ("make", "method"),
     [
-        (programs.hierarchical, None),
+        (programs.hierarchical, tp.CollapsedGibbs(200, 200)),
         (programs.logistic_normal, None),
         (programs.with_background, None),
         (programs.with_covariate, tp.SVI(batch_size=40)),
@@ -103,7 +103,9 @@ def test_minibatch_densities_average_to_the_whole():
 
 
 @pytest.mark.parametrize(
-    "method", [tp.SVI(max_iter=20), tp.NUTS(10, 10, num_chains=1)], ids=["SVI", "NUTS"]
+    "method",
+    [tp.SVI(max_iter=20), pytest.param(tp.NUTS(10, 10, num_chains=1), marks=pytest.mark.long)],
+    ids=["SVI", "NUTS"],
 )
 @pytest.mark.slow
 def test_real_sizes_and_sparse_priors_stay_finite_and_a_short_run_says_so(method):

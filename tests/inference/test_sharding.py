@@ -71,7 +71,7 @@ def test_four_devices_agree_with_one(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("devices", [1, 2])
+@pytest.mark.parametrize("devices", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_two_processes_agree_with_one_and_listen_only_on_loopback(tmp_path, devices):
     processes, addresses = pair(tmp_path, "em,vb,gibbs,tempered", devices), set()
     while not (tmp_path / "vb0.tp").exists() and processes[0].poll() is None:

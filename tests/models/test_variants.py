@@ -1,5 +1,6 @@
 """Each variant on data that it simulated: recovery, new documents, saving and the report."""
 
+import warnings
 from dataclasses import replace
 from functools import cache
 
@@ -46,7 +47,13 @@ def fitted(name):
     truth = tp.simulate(
         MODELS[name], num_documents=D, document_length=100, vocabulary_size=120, metadata=METADATA
     )
-    fit = tp.fit(MODELS[name], truth.corpus)
+    with warnings.catch_warnings(
+        record=True, action="always", category=tp.TopicplateWarning
+    ) as said:
+        fit = tp.fit(MODELS[name], truth.corpus)
+    # A default fit converges or says that it has not, and has nothing else to warn of.
+    warned = [str(w.message)[:13] for w in said if w.category is tp.TopicplateWarning]
+    assert warned == ["not converged"] * (not fit.converged)
     phi = truth.topic_word.reshape(-1, *fit.topic_word.shape).mean(0)
     return truth, fit, partners(overlap(phi, fit.topic_word))
 
@@ -167,7 +174,16 @@ def test_drift_is_recovered():
 
 
 @pytest.mark.parametrize(
-    "name", ["seeded", "labeled", "covariate", "correlated", "real", "binary", "author"]
+    "name",
+    [
+        "seeded",
+        "labeled",
+        "covariate",
+        "correlated",
+        "binary",
+        "author",
+        pytest.param("real", marks=pytest.mark.long),
+    ],
 )
 def test_the_sampler_is_exact(name):
     model = {"labeled": replace(MODELS["labeled"], num_shared=0)}.get(name) or replace(

@@ -73,7 +73,7 @@ def test_the_reference_samplers_catch_a_fault_too():
 @pytest.mark.parametrize(
     ("model", "method"),
     [
-        (programs.with_response(), None),
+        pytest.param(programs.with_response(), None, marks=pytest.mark.long),
         (programs.logistic_normal(), None),
         (programs.with_background(), None),
         (tp.LDA(2), tp.NUTS()),

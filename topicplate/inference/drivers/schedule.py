@@ -11,11 +11,11 @@ from topicplate.inference.structure.record import Structure
 
 ROUND = 10  # steps of the warm-up between two looks at the chains
 LONGEST_WARMUP = 2000
-SHORTEST_WARMUP, SHORTEST_FROM_RANDOM = 50, 200
+SHORTEST_WARMUP = 50
+TIME_TO_FORM = 200  # the shortest, if topics start at random or NUTS must be tuned
 STEADY = 0.01  # nats per token, gained from the third quarter of the warm-up so far to the last
 SAMPLING_WORK = 4e9  # tokens x (K + 50) x steps: about a second on a core
 FEWEST_SAMPLES, MOST_SAMPLES = 100, 400
-WITH_MOVES = 400  # steps, where NUTS moves other sites only every few
 FEWEST_EFFECTIVE = 10  # draws in the reported chain, for the median entry of each site
 
 
@@ -27,21 +27,16 @@ class Schedule:
         self.has_settled: bool | None = None  # which it stays, if the user set the warm-up
         # A small corpus has cheap steps, and needs more of them: its posterior is wider.
         affordable = SAMPLING_WORK / (num_tokens * (structure.num_topics + 50))
-        usual = (
-            np.clip(affordable, FEWEST_SAMPLES, MOST_SAMPLES) if structure.is_lda else WITH_MOVES
-        )
-        draws = max(int(usual) // given.thinning, FEWEST_SAMPLES // Sampler.thinning)
-        self.method = (
-            replace(
-                given,
-                num_warmup=LONGEST_WARMUP if self.is_open else given.num_warmup,
-                num_samples=given.num_samples or draws * given.thinning,
-            )
-            if None in (given.num_warmup, given.num_samples)
-            else given
-        )
-        is_random = getattr(given, "start", None) == "random"
-        self.shortest = SHORTEST_FROM_RANDOM if is_random else max(SHORTEST_WARMUP, usual / 4)
+        samples = np.clip(affordable, FEWEST_SAMPLES, MOST_SAMPLES)
+        self.shortest = max(SHORTEST_WARMUP, samples / 4)
+        if not structure.is_lda:  # NUTS moves its other sites only every few steps
+            samples = MOST_SAMPLES
+        if not structure.is_lda or getattr(given, "start", None) == "random":
+            self.shortest = TIME_TO_FORM
+        draws = max(int(samples) // given.thinning, FEWEST_SAMPLES // Sampler.thinning)
+        lengths = {"num_warmup": LONGEST_WARMUP, "num_samples": draws * given.thinning}
+        unset = {name: lengths[name] for name in lengths if getattr(given, name) is None}
+        self.method = replace(given, **unset) if unset else given
 
     @property
     def end(self) -> int:
