@@ -12,7 +12,7 @@ SHAPES = {  # documents, words, a document's length, topics
     "tokens": (8_000, 8_000, 750, 20),
 }
 METHODS = "gibbs", "partial", "em", "tempered", "mixture", "vb", "store", "cvb0", "svi", "lsa"
-USUAL = ("gibbs", "words"), ("vb", "tokens")
+USUAL = ("gibbs", "words"), ("em", "tokens")
 CASES = [
     pytest.param(
         method,

@@ -29,7 +29,7 @@ def sampling(
 ) -> float:
     at_once = min(chains, num_cores())
     by_token = 44 + 6 * chains + 28 * at_once
-    by_document, by_word = 40 + 19 * chains, 18 + 33 * chains + 22 * at_once * draws_phi
+    by_document, by_word = 58 + 19 * chains, 18 + 33 * chains + 26 * at_once * draws_phi
     return (
         COMPILER + by_token * tokens + width(topics) * (by_document * shape[0] + by_word * shape[1])
     )
@@ -47,8 +47,7 @@ def tempering(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
 
 
 def mixture(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
-    """It compiles nothing."""
-    return 30e6 + 20 * non_zeros + (32 + 24 * restarts) * rows * width(topics)
+    return expected_counts(non_zeros, rows, topics, restarts) + 8 * rows * width(topics)
 
 
 def aspects(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
@@ -64,12 +63,14 @@ def streaming(
 ) -> float:
     """Variational Bayes from a store, which starts on a sample of so many counts and documents."""
     by_topic = restarts * width(topics) * (8 * shape[0] + 80 * shape[1])
-    return by_topic + 120 * shape[0] + expected_counts(non_zeros, sampled, topics, 1)
+    return (
+        by_topic + 120 * shape[0] + 24 * non_zeros + expected_counts(non_zeros, sampled, topics, 1)
+    )
 
 
 def program(non_zeros: int, latents: int, copies: int) -> float:
     """SVI and NUTS, which hold so many `copies` of each latent number."""
-    return PROGRAM_COMPILER + 30 * non_zeros + 4 * copies * latents + _freed(latents)
+    return PROGRAM_COMPILER + 50 * non_zeros + 4 * copies * latents + _freed(latents)
 
 
 def svd(non_zeros: int, shape: tuple[int, int], rank: int, solver: str) -> float:

@@ -170,7 +170,7 @@ class _Run:
         fields["draws"] |= draws
         fields |= for_intervals(self.structure, self.averages[best], fields["parameters"])
         if (converged := self.method.judge(traces)) is None:
-            converged = self._judge(fields, best)
+            converged = self._judge(fields, best) and not diverging.any()
         return Estimate(**fields, top_word_columns=columns, traces=traces, converged=converged)
 
     def _judge(self, fields: dict[str, Any], best: int) -> bool | None:

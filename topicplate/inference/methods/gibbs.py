@@ -168,7 +168,7 @@ class CollapsedGibbs(Gibbs):
         if made % RESCALE_EVERY == 0 and made < 0.7 * adapting:
             nuts = steps.rescale(nuts, state.data, state.assignments)
         nuts = steps.move(nuts, state.data, state.assignments)
-        nuts = tune_step_size(nuts) if adapting else nuts
+        nuts = tune_step_size(nuts, state.structure.names) if adapting else nuts
         sites, priors, laid_out = steps.view(nuts, state.data)
         return replace(state, priors=priors, laid_out=laid_out, moves=Moves(nuts, sites, made + 1))
 

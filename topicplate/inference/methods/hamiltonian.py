@@ -16,7 +16,8 @@ from topicplate.inference.structure.log_space import in_log_space
 from topicplate.inference.structure.names import RAW, Names
 from topicplate.inference.structure.record import Structure
 
-TARGET_ACCEPTANCE = 0.85
+# By whether a Dirichlet moves: longer steps would hit the wall in its coordinates, and diverge.
+TARGET_ACCEPTANCE = {False: 0.85, True: 0.93}
 PROBES, NUDGE = 12, 0.02
 # A flat stretch says little about the curvature nearby, least of all for a sparse Dirichlet, whose
 # coordinates are flat until they meet a wall.
@@ -75,9 +76,10 @@ class Hamiltonian:
         return {name: value for name, value in values.items() if not self.names.is_of(RAW, name)}
 
 
-def tune_step_size(state: HMCState) -> HMCState:
+def tune_step_size(state: HMCState, names: Names) -> HMCState:
     """A Robbins-Monro step. NumPyro's dual averaging restarts too late in a short warm-up."""
-    excess = np.nan_to_num(float(state.accept_prob)) - TARGET_ACCEPTANCE
+    target = TARGET_ACCEPTANCE[any(names.is_of(RAW, name) for name in state.z)]
+    excess = np.nan_to_num(float(state.accept_prob)) - target
     size = np.asarray(state.adapt_state.step_size)
     size = (size * np.exp(2 * excess / int(state.i) ** 0.6)).astype(size.dtype)
     return state._replace(adapt_state=state.adapt_state._replace(step_size=jax.device_put(size)))

@@ -118,7 +118,7 @@ class SVI(Optimiser):
 
     def require_capacity(self, structure: Structure, corpus: Any) -> None:
         require_summed_capacity(
-            structure, corpus.counts, 30 + self.keep_draws * 4 * self.num_samples
+            structure, corpus.counts, 38 + self.keep_draws * 4 * self.num_samples
         )
 
     def prepare(self, structure: Structure, corpus: Any, devices: Devices) -> Problem:
