@@ -1,6 +1,8 @@
 """What `tp.fit(tp.LDA(K), corpus)` gives an analyst who changes no setting."""
 
+import multiprocessing
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -30,6 +32,16 @@ def topica_fit(counts, num_topics, **settings):
     return seconds, topic_word
 
 
+def topica_recurs(parts, num_topics, init):
+    """Nothing is timed, so the two fits run side by side."""
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        fits = [
+            pool.submit(topica_fit, part, num_topics, init=init, seed=n)
+            for n, part in enumerate(parts)
+        ]
+        return yardstick.recurs(*(fit.result()[1] for fit in fits))
+
+
 def quality(corpora):
     """default fits at K=50 on two cores, compilation included: ours, then topica's"""
     for name, corpus in corpora.five():
@@ -54,15 +66,7 @@ def recurrence(corpora):
             yardstick.recurs(first[1], second[1]),
             np.isin(range(num_topics), first[2]),
         )
-        peers = {
-            init: yardstick.recurs(
-                *(
-                    topica_fit(part, num_topics, init=init, seed=n)[1]
-                    for n, part in enumerate(parts)
-                )
-            )
-            for init in ("random", "spectral")
-        }
+        peers = {init: topica_recurs(parts, num_topics, init) for init in ("random", "spectral")}
         print(
             f"  {name} K={num_topics}: seed {by_seed.mean():.0%}, documents {recurs.mean():.0%}",
             f"({recurs[is_passed].sum()} of the {is_passed.sum()} that diagnose passes); topica",

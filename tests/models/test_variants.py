@@ -156,6 +156,11 @@ def test_responses_are_predicted_in_their_own_units():
     assert abs(fit.predict(truth.corpus.counts) - chance).mean() < 0.06
 
 
+def test_a_fit_that_reuses_compiled_code_is_the_same():
+    truth, fit, _ = fitted("author")
+    np.testing.assert_array_equal(tp.fit(fit.model, truth.corpus).topic_word, fit.topic_word)
+
+
 def test_authors_interests_are_recovered():
     truth, fit, order = fitted("author")
     assert fit.authors == tuple(map(str, range(40)))

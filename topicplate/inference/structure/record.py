@@ -120,7 +120,8 @@ class Structure(Program):
             t: np.full_like(self.priors[t], values[n].flat[0]) for t, n in self.learned.items()
         }
         scaled = replace(self, priors=self.priors | priors, first_values=values)
-        vars(scaled)["_shared"] = self._shared  # no compiled code holds those values
+        # Compiled code holds none of those values, but it does hold the names that it was given.
+        vars(scaled).update(_shared=self._shared, names=self.names)
         return scaled
 
     def has_one_prior(self, table: str) -> bool:
