@@ -13,7 +13,8 @@ ROUND = 10  # steps of the warm-up between two looks at the chains
 LONGEST_WARMUP = 2000
 SHORTEST_WARMUP = 50
 TIME_TO_FORM = 200  # the shortest, if topics start at random or NUTS must be tuned
-STEADY = 0.01  # nats per token, gained from the third quarter of the warm-up so far to the last
+STEADY = 0.01  # nats per token, gained from one span of rounds to the next
+LONGEST_SPAN = 4  # rounds; it is a quarter of the warm-up so far if that is less
 SAMPLING_WORK = 4e9  # tokens x (K + 50) x steps: about a second on a core
 FEWEST_SAMPLES, MOST_SAMPLES = 100, 400
 FEWEST_EFFECTIVE = 10  # draws in the reported chain, for the median entry of each site
@@ -61,7 +62,7 @@ class Schedule:
         """
         trace = np.mean(log_joints, 0) / self.num_tokens
         for rounds in range(1, len(trace) + 1) if self.is_open else ():
-            warmup, span = ROUND * (rounds + max(rounds // 4, 2)), max(rounds // 4, 1)
+            warmup, span = ROUND * (rounds + max(rounds // 4, 2)), min(rounds // 4, LONGEST_SPAN)
             if ROUND * rounds < self.shortest:
                 continue
             earlier, later = trace[rounds - 2 * span : rounds].reshape(2, span).mean(1)
