@@ -31,7 +31,9 @@ def reading(corpora):
         "topicplate": lambda: cpu_seconds(tp.read_corpus, path),
         "scikit-learn": lambda: cpu_seconds(counter.fit_transform, texts),
     }
-    show("20NG", interleaved(contenders), "s of CPU")
+    show("from the file", interleaved(contenders), "s of CPU")
+    contenders["topicplate"] = lambda: cpu_seconds(tp.Corpus.from_texts, texts)
+    show("from memory", interleaved(contenders), "s of CPU")
 
     with tempfile.TemporaryDirectory() as folder:
         tiny, tenfold = Path(folder, "tiny.jsonl.gz"), Path(folder, "tenfold.jsonl.gz")
