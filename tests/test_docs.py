@@ -45,7 +45,7 @@ def test_the_tutorial_on_writing_a_model_runs():
     ("page", "file"),
     [
         ("tutorial.md", "addresses.html"),
-        ("variants.md", "trends.png"),
+        pytest.param("variants.md", "trends.png", marks=pytest.mark.long),
         ("effects.md", "trends.png"),
     ],
 )

@@ -75,7 +75,7 @@ def test_the_reference_samplers_catch_a_fault_too():
     [
         pytest.param(programs.with_response(), None, marks=pytest.mark.long),
         (programs.logistic_normal(), None),
-        (programs.with_background(), None),
+        pytest.param(programs.with_background(), None, marks=pytest.mark.long),
         (tp.LDA(2), tp.NUTS()),
     ],
     ids=["response", "logistic normal", "background", "NUTS"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpyro.diagnostics import effective_sample_size
@@ -36,7 +37,9 @@ class Schedule:
             self.shortest = TIME_TO_FORM
         draws = max(int(samples) // given.thinning, FEWEST_SAMPLES // Sampler.thinning)
         lengths = {"num_warmup": LONGEST_WARMUP, "num_samples": draws * given.thinning}
-        unset = {name: lengths[name] for name in lengths if getattr(given, name) is None}
+        unset: dict[str, Any] = {
+            name: lengths[name] for name in lengths if getattr(given, name) is None
+        }
         self.method = replace(given, **unset) if unset else given
 
     @property
