@@ -29,7 +29,8 @@ def sampling(
 ) -> float:
     at_once = min(chains, num_cores())
     by_token = 44 + 6 * chains + 28 * at_once
-    by_document, by_word = 58 + 19 * chains, 18 + 33 * chains + 26 * at_once * draws_phi
+    by_document = 58 + 19 * chains + 8 * at_once * draws_phi
+    by_word = 18 + 33 * chains + 36 * at_once * draws_phi
     return (
         COMPILER + by_token * tokens + width(topics) * (by_document * shape[0] + by_word * shape[1])
     )

@@ -1,5 +1,6 @@
 """The loop of every sampler: chains side by side, a warm-up, and kept draws."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -177,22 +178,26 @@ class _Run:
         """A warm-up that a user set gets no verdict here: `diagnose` gives one."""
         if self.schedule.has_settled is None:
             return None
-        structure, method = self.structure, self.method
-        unmixed = [
-            name
-            for name, draws in fields["draws"].items()
-            if name in structure.sites and name not in SIDES and structure.is_global(name)
-            if not structure.sites[name].is_learned
-            and (name in structure.latents or np.ptp(draws, 1).any())
-            if (draws.ndim == 2 or name in fields["topic_axes"]) and not has_mixed(draws[best])
-        ]
-        trouble = f"the draws of {' and '.join(unmixed)} have not mixed" * bool(unmixed)
-        if trouble := trouble if self.schedule.has_settled else "the chains are still climbing":
+        method, unmixed = self.method, " and ".join(self._unmixed(fields, best))
+        trouble = f"the draws of {unmixed} have not mixed" if unmixed else ""
+        trouble = trouble if self.schedule.has_settled else "the chains are still climbing"
+        if trouble:
             warn(
                 f"not converged: {trouble}; try num_warmup={4 * method.num_warmup} and "
                 f"num_samples={4 * max(method.num_samples, FEWEST_SAMPLES)}"
             )
         return not trouble
+
+    def _unmixed(self, fields: dict[str, Any], best: int) -> Iterator[str]:
+        """Among the global sites that a user would report: numbers, and those with a topic axis."""
+        structure = self.structure
+        for name in sorted(fields["draws"].keys() & structure.sites.keys() - set(SIDES)):
+            draws = fields["draws"][name]
+            is_reported = draws.ndim == 2 or name in fields["topic_axes"]
+            is_reported &= structure.is_global(name) and not structure.sites[name].is_learned
+            should_move = name in structure.latents or np.ptp(draws, 1).any()
+            if is_reported and should_move and not has_mixed(draws[best]):
+                yield name
 
     def _read(self, chain: int) -> Reading:
         return completion.with_tables(

@@ -117,10 +117,8 @@ class Start(Mapping[str, Any]):
 
     @cached_property
     def _middle(self) -> tuple[dict[str, Any], Any]:
-        structure, key = (
-            self.structure,
-            native.random_key(np.random.default_rng([self.seed, self.number, 0, 1])),
-        )
+        structure = self.structure
+        key = native.random_key(np.random.default_rng([self.seed, self.number, 0, 1]))
         return structure.shared(_middle)(structure.sample, key, structure.first_values)
 
     @cached_property
