@@ -42,13 +42,9 @@ class Selection:
         sizes, chosen = self.table["topics"], self.table["topics"][self.choice]
         if sizes.nunique() == 1:
             return None
-        return (
-            "largest"
-            if chosen == sizes.max()
-            else "smallest"
-            if 1 < chosen == sizes.min()
-            else None
-        )
+        if chosen == sizes.max():
+            return "largest"
+        return "smallest" if 1 < chosen == sizes.min() else None
 
     @property
     def _caution(self) -> str:
@@ -141,27 +137,24 @@ def _replicating(fitted: Fit) -> float:
 def _excess(scores: list[Any], row: int) -> tuple[np.ndarray, np.ndarray]:
     base = scores[row]
     errors = [ratio_error(s.by_document - base.by_document, base.lengths) for s in scores]
-    return np.array([s.perplexity for s in scores]) - base.perplexity, np.array(
-        errors
-    ) * base.perplexity
+    excess = [s.perplexity - base.perplexity for s in scores]
+    return np.array(excess), base.perplexity * np.array(errors)
 
 
 def _choose(table: pd.DataFrame, scores: list[Any]) -> int:
     """Keep the models that replicate, then the best at predicting, then the coherent ones."""
     left = table[np.isfinite(table["perplexity"])]
-    shares, numbers = (
-        left["replicating"].to_numpy(),
-        (left["replicating"] * left["topics"]).round().to_numpy(),
-    )
+    shares = left["replicating"].to_numpy()
+    numbers = np.round(shares * left["topics"].to_numpy())
     # A few topics replicate easily, so a share counts against a model only if it gains no more.
     is_outdone = ((shares > shares[:, None]) & (numbers >= numbers[:, None])).any(1)
     left = left[~(is_outdone & (shares < ENOUGH_REPLICATE))]
+
     excess, errors = _excess(scores, best := int(left["perplexity"].idxmin()))
-    left = left[
-        (excess <= np.maximum(2 * errors, NEGLIGIBLE * scores[best].perplexity))[left.index]
-    ]
+    predicts_well = excess <= np.maximum(2 * errors, NEGLIGIBLE * scores[best].perplexity)
+    left = left[predicts_well[left.index]]
+
     top = left.loc[left["umass"].idxmax()]
-    left = left[
-        top["umass"] - left["umass"] <= 2 * np.hypot(top["umass_error"], left["umass_error"])
-    ]
+    margin = 2 * np.hypot(top["umass_error"], left["umass_error"])
+    left = left[top["umass"] - left["umass"] <= margin]
     return int(left.sort_values(["topics", "perplexity"]).index[0])

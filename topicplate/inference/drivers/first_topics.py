@@ -42,9 +42,8 @@ def found_topics(
         by_topic = counts.sum(dtype=float) / num_topics
         doc_prior = np.float32(DOC_SMOOTHING * by_topic / np.count_nonzero(counts.sum(1))) * is_open
         seeds = (eta - eta.min(0)).T.astype(np.float32)
-        word_prior = (
-            np.float32(WORD_SMOOTHING * by_topic / is_used.sum()) * is_used[:, None] + seeds
-        )
+        by_used_word = np.float32(WORD_SMOOTHING * by_topic / is_used.sum())
+        word_prior = by_used_word * is_used[:, None] + seeds
         count = counter(_scaled(counts, emphasis), num_topics, Devices(alone=True))
         theta *= is_open
         for _ in range(EM_STEPS):
