@@ -34,7 +34,7 @@ def written():
     return {path.name for path in Path().iterdir()}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_tutorial_on_writing_a_model_runs():
     assert len(run("own-model.md")[0][0].splitlines()) < 25
     assert written() == {"trending.svg", "trending.tp", "ranks.png"}

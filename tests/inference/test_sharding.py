@@ -93,7 +93,10 @@ def test_a_chain_across_devices_is_exact(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "victim", "step"), [("em", 1, 20), ("gibbs", 0, 160)])
+@pytest.mark.parametrize(
+    ("name", "victim", "step"),
+    [pytest.param("em", 1, 20, marks=pytest.mark.long), ("gibbs", 0, 160)],
+)
 def test_a_killed_process_ends_the_other_and_the_job_resumes(tmp_path, name, victim, step):
     def run(out, dying):
         out.mkdir(exist_ok=True)
