@@ -43,7 +43,7 @@ def expected_counts(non_zeros: int, rows: int, topics: int, restarts: int) -> fl
 
 def tempering(non_zeros: int, rows: int, topics: int, restarts: int) -> float:
     """EM that holds tokens out to choose a temperature."""
-    search = 24 * non_zeros + 12 * rows * width(topics) + _freed(rows * width(topics))
+    search = 24 * non_zeros + 20 * rows * width(topics) + _freed(rows * width(topics))
     return expected_counts(non_zeros, rows, topics, restarts) + search
 
 
